@@ -1,0 +1,1 @@
+"""Decisions, recommendations and reports, built on models."""

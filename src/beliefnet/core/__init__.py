@@ -1,0 +1,1 @@
+"""Variables, coded rows, graphs, errors, limits and the protocol of inference engines."""

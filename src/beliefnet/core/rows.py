@@ -1,0 +1,72 @@
+"""A chunk of coded cases, and the evidence of one case."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from beliefnet.core.types import BLANK, Codes, Flags, Floats, Indexes
+from beliefnet.core.variable import Schema
+
+Layout = TypeVar("Layout")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Cases in memory. Arrays are C-contiguous, one line a variable (see `Schema.slots`)."""
+
+    codes: Codes  # discrete variables x rows; BLANK where unobserved
+    numbers: Floats  # continuous variables x rows; NaN where unobserved
+    weights: Floats
+    start: int = 0  # where the chunk starts in its table: for row numbers, and to seed draws
+    _layouts: dict[Hashable, Any] = field(default_factory=dict, repr=False, init=False)
+
+    @classmethod
+    def blank(cls, schema: Schema, count: int) -> "Rows":
+        return cls(
+            np.full((len(schema.discrete), count), BLANK, dtype=np.int16),
+            np.full((len(schema.continuous), count), np.nan),
+            np.ones(count),
+        )
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, which: slice | Indexes | Flags) -> "Rows":
+        return Rows(
+            np.ascontiguousarray(self.codes[:, which]),
+            np.ascontiguousarray(self.numbers[:, which]),
+            np.ascontiguousarray(self.weights[which]),
+            self.start + ((which.start or 0) if isinstance(which, slice) else 0),
+        )
+
+    def reweighted(self, weights: Floats) -> "Rows":
+        """The same values, and their layouts, with other weights."""
+        rows = Rows(self.codes, self.numbers, weights, self.start)
+        object.__setattr__(rows, "_layouts", self._layouts)
+        return rows
+
+    def layout(self, build: Callable[..., Layout], *arguments: Hashable) -> Layout:
+        """`build(self, *arguments)`, kept for the next call. It must not depend on the weights."""
+        key = (build, arguments)
+        if key not in self._layouts:
+            self._layouts[key] = build(self, *arguments)
+        result: Layout = self._layouts[key]
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What is known of one case: a column of `Rows`, and likelihoods over states."""
+
+    codes: Codes
+    numbers: Floats
+    likelihoods: dict[int, Floats] = field(default_factory=dict)  # by schema position
+
+    @classmethod
+    def none(cls, schema: Schema) -> "Evidence":
+        return cls(
+            np.full(len(schema.discrete), BLANK, dtype=np.int16),
+            np.full(len(schema.continuous), np.nan),
+        )

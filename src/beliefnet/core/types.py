@@ -1,0 +1,17 @@
+"""Names for the few array types that cross layers."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Codes: TypeAlias = NDArray[np.int16]
+Indexes: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+
+Structure: TypeAlias = tuple[tuple[int, ...], ...]
+"""The parents of each variable, by position in a schema."""
+
+BLANK = -1
+"""The code of an unobserved discrete value. An unobserved number is NaN."""

@@ -1,0 +1,140 @@
+"""Variables, their state labels, and schemas that number them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from beliefnet.core.errors import InputError, unknown_name
+from beliefnet.core.limits import MAX_STATES, MAX_VARIABLES, check_limit
+from beliefnet.core.types import Indexes
+
+
+def label(value: object) -> str:
+    """The text of a state: `2`, `2.0` and `"2"` are all "2"."""
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return str(value)
+
+
+def loose_label(text: str) -> str:
+    """What is left of a label when spaces, letter case and a trailing ".0" do not matter."""
+    folded = " ".join(text.split()).casefold()
+    whole, point, fraction = folded.partition(".")
+    is_whole_number = point and whole.lstrip("+-").isdigit() and not fraction.strip("0")
+    return whole if is_whole_number else folded
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A name with its states, or with `None` when it is continuous."""
+
+    name: str
+    states: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise InputError(f"A variable's name must be text, not {self.name!r}.")
+        if self.states is None:
+            return
+        if not self.states:
+            raise InputError(f"{self.name!r} has no states.")
+        check_limit(len(self.states), MAX_STATES, f"States of {self.name!r}")
+        if len(set(self.states)) < len(self.states):
+            repeated = Counter(self.states).most_common(1)[0][0]
+            raise InputError(f"{self.name!r} lists the state {repeated!r} twice.")
+
+    @classmethod
+    def discrete(cls, name: str, states: Iterable[object]) -> "Variable":
+        if isinstance(states, str) or not isinstance(states, Iterable):
+            raise InputError(f"The states of {name!r} must be a list of labels, not {states!r}.")
+        return cls(name, tuple(map(label, states)))
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.states is None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The states; empty for a continuous variable."""
+        return self.states or ()
+
+    @property
+    def size(self) -> int:
+        """The number of states; 0 for a continuous variable."""
+        return len(self.labels)
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        """The position of each label."""
+        return {state: code for code, state in enumerate(self.labels)}
+
+    @cached_property
+    def _loose_codes(self) -> dict[str, int | None]:
+        found: dict[str, int | None] = {}
+        for state, code in self.codes.items():
+            key = loose_label(state)
+            found[key] = None if key in found else code  # None: two states are that close
+        return found
+
+    def find(self, value: object) -> int | None:
+        """The code of the state that `value` names exactly, else loosely and unambiguously."""
+        text = label(value)
+        code = self.codes.get(text)
+        return code if code is not None else self._loose_codes.get(loose_label(text))
+
+    def code(self, value: object) -> int:
+        code = self.find(value)
+        if code is None:
+            raise unknown_name("state", label(value), self.labels, f"of {self.name!r}")
+        return code
+
+
+class Schema:
+    """Variables in a fixed order. Below the public interface, a variable is its position here.
+
+    Rows keep discrete and continuous values in separate arrays: `slots[i]` is the line of variable
+    `i` in the array of its kind. With no continuous variables, `slots[i] == i`.
+    """
+
+    def __init__(self, variables: Iterable[Variable]) -> None:
+        self.variables = tuple(variables)
+        check_limit(len(self.variables), MAX_VARIABLES, "Variables")
+        self.names = tuple(variable.name for variable in self.variables)
+        self.positions = {name: index for index, name in enumerate(self.names)}
+        if len(self.positions) < len(self.names):
+            raise InputError(f"{Counter(self.names).most_common(1)[0][0]!r} is defined twice.")
+        self.sizes: Indexes = np.array([v.size for v in self.variables], dtype=np.int64)
+        self.discrete: Indexes = np.flatnonzero(self.sizes > 0)
+        self.continuous: Indexes = np.flatnonzero(self.sizes == 0)
+        self.slots: Indexes = np.empty(len(self.names), dtype=np.int64)
+        self.slots[self.discrete] = np.arange(len(self.discrete))
+        self.slots[self.continuous] = np.arange(len(self.continuous))
+
+    def index(self, name: str) -> int:
+        if not isinstance(name, str) or name not in self.positions:
+            raise unknown_name("variable", name, self.names)
+        return self.positions[name]
+
+    def named(self, name: str) -> Variable:
+        return self.variables[self.index(name)]
+
+    def slots_of(self, names: Iterable[str]) -> Indexes:
+        return self.slots[[self.positions[name] for name in names]]
+
+    def __getitem__(self, index: int) -> Variable:
+        return self.variables[index]
+
+    def __iter__(self) -> Iterator[Variable]:
+        return iter(self.variables)
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Schema) and self.variables == other.variables
+
+    def __hash__(self) -> int:
+        return hash(self.variables)

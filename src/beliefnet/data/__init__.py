@@ -1,0 +1,1 @@
+"""Cases: reading, typing, coding, and where rows live."""

@@ -1,0 +1,1 @@
+"""Plans, and the engines that run them."""

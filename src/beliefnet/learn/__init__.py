@@ -1,0 +1,1 @@
+"""Scores, rules, searches and EM."""

@@ -1,0 +1,1 @@
+"""Networks, mixtures and dynamic networks, and the answers that they give."""

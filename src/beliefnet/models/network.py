@@ -1,0 +1,90 @@
+"""A Bayesian network: nodes bound to their parents, and questions about its graph."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from beliefnet.core.engine import NetworkEngine
+from beliefnet.core.errors import InputError, listing, unknown_name
+from beliefnet.core.graph import topological_order
+from beliefnet.core.types import Floats, Structure
+from beliefnet.core.variable import Schema
+from beliefnet.local.node import Node
+from beliefnet.models.about import About
+from beliefnet.models.model import Model
+
+
+class Network(Model):
+    """Nodes in any order. `nodes`, `schema` and `variables` keep the order given."""
+
+    def __init__(self, nodes: Iterable[Node], about: About | None = None) -> None:
+        declared = tuple(nodes)
+        for node in declared:
+            if not isinstance(node, Node):
+                raise InputError(f"A network is made of nodes such as bn.Table, not {node!r}.")
+        if not declared:
+            raise InputError("A network needs at least one node.")
+        schema = Schema(node.variable for node in declared)
+        super().__init__(schema, about)
+        self.structure: Structure = tuple(_parent_positions(node, schema) for node in declared)
+        self.order = tuple(topological_order(self.structure, schema.names))
+        self.nodes = tuple(node.bind(schema) for node in declared)
+
+    @property
+    def arcs(self) -> tuple[tuple[str, str], ...]:
+        """`(parent, child)` pairs."""
+        return tuple((parent, node.name) for node in self.nodes for parent in node.all_parents)
+
+    def node(self, name: str) -> Node:
+        return self.nodes[self.schema.index(name)]
+
+    def parents(self, name: str) -> tuple[str, ...]:
+        return self.node(name).all_parents
+
+    def children(self, name: str) -> tuple[str, ...]:
+        self.schema.index(name)
+        return tuple(child for parent, child in self.arcs if parent == name)
+
+    def table(self, name: str) -> Floats:
+        """The probabilities with axes `(*parents, name)`."""
+        return self.node(name).table()
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(node.parameter_count for node in self.nodes)
+
+    @cached_property
+    def engine(self) -> NetworkEngine:
+        lacking = [node.name for node in self.nodes if not node.has_numbers]
+        if lacking:
+            raise InputError(
+                f"The network lacks probabilities for {listing(lacking)}. Give them, or learn "
+                "them from cases with `fit`, or with `learn` and this network as the prior."
+            )
+        if len(self.schema.continuous):
+            from beliefnet.infer.hybrid import HybridEngine
+
+            return HybridEngine(self.schema, self.nodes)
+        from beliefnet.infer.discrete import DiscreteEngine
+
+        return DiscreteEngine(self.schema, self.nodes)
+
+    def do(self, interventions: Mapping[str, Any]) -> "Network":
+        replaced = {name: self.intervention(name, value) for name, value in interventions.items()}
+        return Network((replaced.get(node.name, node) for node in self.nodes), self.about)
+
+    def __repr__(self) -> str:
+        return f"<Network: {len(self.nodes)} variables, {len(self.arcs)} arcs>"
+
+
+def _parent_positions(node: Node, schema: Schema) -> tuple[int, ...]:
+    for name in node.all_parents:
+        if name not in schema.positions:
+            raise unknown_name("parent", name, schema.names, f"of {node.name!r}")
+        is_continuous = schema.named(name).is_continuous
+        if is_continuous and not node.variable.is_continuous:
+            raise InputError(f"Continuous {name!r} cannot be a parent of discrete {node.name!r}.")
+        if is_continuous != (name in node.regressors):
+            kind, place = ("continuous", "weights") if is_continuous else ("discrete", "parents")
+            raise InputError(f"{name!r} is {kind}, so {node.name!r} must list it under {place}.")
+    return tuple(schema.positions[name] for name in node.all_parents)
