@@ -5,6 +5,7 @@ from beliefnet.core.errors import LimitError
 MAX_VARIABLES = 1_000_000
 MAX_STATES = 32_767  # codes are 16-bit
 MAX_TABLE_CELLS = 50_000_000
+MAX_SAMPLE_CELLS = 2_000_000_000
 DEFAULT_MEMORY_LIMIT = 1_500_000_000  # bytes of working memory for one exact answer
 
 

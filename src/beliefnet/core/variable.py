@@ -112,6 +112,7 @@ class Schema:
         self.slots: Indexes = np.empty(len(self.names), dtype=np.int64)
         self.slots[self.discrete] = np.arange(len(self.discrete))
         self.slots[self.continuous] = np.arange(len(self.continuous))
+        self.state_starts: Indexes = np.concatenate([[0], np.cumsum(self.sizes)])
 
     def index(self, name: str) -> int:
         if not isinstance(name, str) or name not in self.positions:
@@ -120,6 +121,10 @@ class Schema:
 
     def named(self, name: str) -> Variable:
         return self.variables[self.index(name)]
+
+    def state_span(self, index: int) -> slice:
+        """Where a variable's states are when all variables' states lie end to end."""
+        return slice(self.state_starts[index], self.state_starts[index + 1])
 
     def slots_of(self, names: Iterable[str]) -> Indexes:
         return self.slots[[self.positions[name] for name in names]]
