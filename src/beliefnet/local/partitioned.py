@@ -1,4 +1,4 @@
-"""Nodes that are a partition of their discrete parents' states, with a distribution in each leaf."""
+"""Nodes that partition their discrete parents' states, with a distribution in each leaf."""
 
 from abc import abstractmethod
 from copy import copy

@@ -1,0 +1,1 @@
+"""beliefnet beside its peers: `python -m benchmarks --help`."""
