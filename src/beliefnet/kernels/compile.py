@@ -17,7 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(
-    *, reassociate: bool = False, inline: bool = False, inner: bool = False
+    *, reassociate: bool = False, inline: bool = False, inner: bool = False, borrows: bool = False
 ) -> Callable[[Function], Function]: ...
 def kernel(
     function: Function | None = None,
@@ -26,14 +26,15 @@ def kernel(
     reassociate: bool = False,
     inline: bool = False,
     inner: bool = False,
+    borrows: bool = False,
 ) -> Function | Callable[[Function], Function]:
     """Compile on first use, cache on disk, and release the interpreter lock.
 
     `reassociate` lets sums vectorise and keeps infinities and NaN. `inline` copies the body into
     each caller. `inner` marks a kernel that only kernels call: it needs no Python wrapper, which
-    is a third of a small kernel's compile time.
+    is a third of a small kernel's compile time. `borrows` marks one that neither allocates nor
+    returns arrays: without reference counts it is cheaper to call and to compile.
     """
-    hidden = inner and not numba.config.DISABLE_JIT
 
     def decorate(python_function: Function) -> Function:
         compiled = numba.njit(
@@ -42,8 +43,9 @@ def kernel(
             error_model="numpy",
             fastmath={"reassoc", "contract", "nsz"} if reassociate else False,
             inline="always" if inline else "never",
-            no_cpython_wrapper=hidden,
+            no_cpython_wrapper=inner,
             no_cfunc_wrapper=True,
+            _nrt=not borrows,
         )(python_function)
         return cast(Function, compiled)
 
