@@ -1,0 +1,1 @@
+"""Learning from incomplete cases: blanks and hidden variables."""
