@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from beliefnet.core.moments import Statistics
 from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.core.variable import Schema
@@ -84,7 +85,7 @@ class Engine(Protocol):
 class NetworkEngine(Engine, Protocol):
     """What learning needs from the engine of one network."""
 
-    def expected_statistics(self, rows: Rows) -> tuple[list[Floats], Floats]:
+    def expected_statistics(self, rows: Rows) -> tuple[list[Statistics], Floats]:
         """Each node's weighted statistics (see `local.leaves`), and each row's log-likelihood.
 
         Impossible rows add nothing.

@@ -1,0 +1,1 @@
+"""Priors, scores and estimates for continuous variables."""

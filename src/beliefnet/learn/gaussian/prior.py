@@ -1,0 +1,128 @@
+"""Imaginary continuous cases: the expert's moments in a region, else each column's own."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from beliefnet.core.moments import Moments
+from beliefnet.core.rows import Rows
+from beliefnet.core.types import Codes, Floats, Indexes
+from beliefnet.data.cases import Cases
+from beliefnet.learn.gaussian.leaf import LinearPrior
+from beliefnet.learn.gaussian.scenarios import Scenarios
+from beliefnet.local.leaves import Linear
+from beliefnet.local.partitioned import PartitionedNode
+from beliefnet.models.network import Network
+
+_LEAST_SHARE = 1e-9  # of the uniform share: keeps a region that the expert rules out usable
+_MOST_LISTED_CELLS = 100_000
+
+
+class GaussianPrior:
+    """`expert` has numbers in all its tables; a continuous variable may lack them, or be absent."""
+
+    def __init__(self, cases: Cases, ess: float, expert: Network | None = None) -> None:
+        self.schema, self.ess = cases.schema, ess
+        nodes = () if expert is None else expert.nodes
+        self._stated = {n.name: n for n in nodes if n.variable.is_continuous and n.has_numbers}
+        self._expert = expert if self._stated else None
+        columns = cases.sum(_column_moments)
+        self._means, variances = columns.means[:, 0], columns.covariances[:, 0, 0]
+        self.scales: Floats = np.where(variances > 0, variances, 1.0)
+        self._variances = self.scales
+        if self._expert is not None:
+            self.scales = np.where(variances > 0, variances, self._scenarios.variances())
+            self.scales[self.scales == 0] = 1.0
+
+    def of_node(self, node: PartitionedNode) -> LinearPrior:
+        """For each leaf of a bound node."""
+        parents = [self.schema.positions[name] for name in node.parents]
+        slots = self.schema.slots_of((*node.regressors, node.name))
+        prior = self._of_partition(slots, parents, node.leaf_of, node.leaf_count)
+        own = self._stated.get(node.name)
+        if isinstance(own, PartitionedNode) and _same_partition(own, node):
+            assert isinstance(own.leaves, Linear)
+            return LinearPrior(_following(own.leaves, prior.regions), prior.scales, self.ess, True)
+        return prior
+
+    def of_family(self, child: int, parents: Sequence[int]) -> LinearPrior:
+        """For each combination of the discrete parents' states, the last one fastest."""
+        discrete = [parent for parent in parents if self.schema.sizes[parent]]
+        regressors = [parent for parent in parents if not self.schema.sizes[parent]]
+        sizes = self.schema.sizes[discrete].tolist()
+        strides = np.array([prod(sizes[axis + 1 :]) for axis in range(len(sizes))], dtype=np.int64)
+        slots = self.schema.slots[[*regressors, child]]
+        return self._of_partition(slots, discrete, lambda codes: strides @ codes, prod(sizes))
+
+    def of_regions(self, child: int, regressors: Sequence[int], shares: Floats) -> LinearPrior:
+        """For regions known only by their prior probabilities: each has the overall moments."""
+        overall = self.of_family(child, regressors)
+        regions = overall.regions[np.zeros(len(shares), dtype=np.int64)]
+        least = _LEAST_SHARE / max(len(shares), 1)
+        regions *= np.where(shares > 0, shares, least)
+        return LinearPrior(regions, overall.scales, self.ess, overall.informed)
+
+    def _of_partition(
+        self, slots: Indexes, parents: list[int], leaf_of: Callable[[Codes], Indexes], count: int
+    ) -> LinearPrior:
+        shares = self._shares(parents, leaf_of, count)
+        everywhere = np.zeros(count, dtype=np.int64)
+        if self._expert is None:
+            covariance = np.diag(self._variances[slots])
+            regions = Moments(np.ones(1), self._means[None, slots], covariance[None])[everywhere]
+        else:
+            scenarios = self._scenarios
+            leaf = leaf_of(scenarios.codes[self.schema.slots[parents]])
+            regions = scenarios.moments(slots, leaf, count)
+            regions += regions.merged()[everywhere] * (regions.weights == 0).astype(np.float64)
+        regions *= np.maximum(shares, _LEAST_SHARE / count) / regions.weights
+        informed = self.schema.names[self.schema.continuous[slots[-1]]] in self._stated
+        return LinearPrior(regions, self.scales[slots], self.ess, informed)
+
+    def _shares(
+        self, parents: list[int], leaf_of: Callable[[Codes], Indexes], count: int
+    ) -> Floats:
+        """The prior probability of each leaf; estimated where the parents have too many states."""
+        if not parents:
+            return np.ones(1)
+        sizes = self.schema.sizes[parents].tolist()
+        if prod(sizes) <= max(count, _MOST_LISTED_CELLS):
+            codes = np.indices(sizes, dtype=np.int16).reshape(len(sizes), -1)
+            weights = self._scenarios.joint(parents).ravel()
+        else:
+            codes = self._scenarios.codes[self.schema.slots[parents]]
+            weights = self._scenarios.weights
+        return np.bincount(leaf_of(codes), weights, count).astype(np.float64)
+
+    @cached_property
+    def _scenarios(self) -> Scenarios:
+        return Scenarios(self.schema, self._expert, self._means, self._variances)
+
+
+def _column_moments(rows: Rows) -> Moments:
+    """A group for each continuous column, holding its observed values."""
+    parts = [Moments.zeros(0, 1)]
+    for line in rows.numbers:
+        seen = ~np.isnan(line)
+        parts.append(Moments.of_rows(line[None, seen], rows.weights[seen]))
+    return Moments.stacked(parts)
+
+
+def _same_partition(one: PartitionedNode, other: PartitionedNode) -> bool:
+    return (
+        (one.parent_variables, one.regressors) == (other.parent_variables, other.regressors)
+        and prod(one.parent_sizes) <= max(one.leaf_count, _MOST_LISTED_CELLS)
+        and np.array_equal(one.leaf_table(), other.leaf_table())
+    )
+
+
+def _following(leaves: Linear, regions: Moments) -> Moments:
+    """The regions with their child made to follow `leaves`, even where no scenario reached."""
+    means, scatters = regions.means.copy(), regions.scatters.copy()
+    means[:, -1] = leaves.intercepts + (leaves.slopes * means[:, :-1]).sum(1)
+    cross = np.einsum("lij,lj->li", scatters[:, :-1, :-1], leaves.slopes)
+    scatters[:, -1, :-1] = scatters[:, :-1, -1] = cross
+    scatters[:, -1, -1] = (cross * leaves.slopes).sum(1) + regions.weights * leaves.sds**2
+    return Moments(regions.weights, means, scatters)
