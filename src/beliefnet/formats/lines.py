@@ -1,0 +1,43 @@
+"""Errors that name the file and the line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from beliefnet.core.errors import BeliefnetError, InputError
+from beliefnet.core.files import FilePath
+
+
+class LineError(Exception):
+    """A reader's error on its way to `naming_file`. The innermost line that is known wins."""
+
+    def __init__(self, line: int, cause: BeliefnetError | str) -> None:
+        self.line = line
+        self.cause = InputError(cause) if isinstance(cause, str) else cause
+
+
+def not_modelled(line: int, construct: str) -> LineError:
+    return LineError(line, f"{construct}, which beliefnet does not model.")
+
+
+@contextmanager
+def at_line(line: int) -> Iterator[None]:
+    try:
+        yield
+    except BeliefnetError as error:
+        raise LineError(line, error) from None
+
+
+@contextmanager
+def naming_file(path: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except LineError as error:
+        raise type(error.cause)(f"{path}, line {error.line}: {error.cause}") from None
+    except BeliefnetError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def excerpt(text: str) -> str:
+    """The start of some text, quoted, for a message."""
+    shown = text.strip()
+    return repr(shown if len(shown) <= 40 else shown[:40] + "…")
