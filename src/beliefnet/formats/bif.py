@@ -45,7 +45,7 @@ def _read_variable(scanner: Scanner, builder: NetworkBuilder) -> None:
             raise scanner.unexpected(f"the type or a property of {name!r}")
     if variable is None:
         raise LineError(line, f"{name!r} has no type.")
-    builder.declare(name, variable, line)
+    builder.declare(variable, line)
 
 
 def _read_type(scanner: Scanner, name: str) -> Variable:

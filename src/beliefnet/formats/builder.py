@@ -15,9 +15,11 @@ from beliefnet.core.errors import (
 from beliefnet.core.limits import check_limit
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema, Variable
+from beliefnet.data.column import Column
 from beliefnet.formats.limits import MAX_FILE_CELLS, MAX_FILE_VARIABLES, MAX_TABLE_PARENTS
 from beliefnet.formats.lines import LineError, at_line
 from beliefnet.formats.numbers import read_numbers
+from beliefnet.formats.spelling import PREFIX, Properties, Rules, restore
 from beliefnet.local.node import Node
 from beliefnet.local.table import Table
 from beliefnet.models.about import About, Annotation
@@ -66,89 +68,108 @@ class _Definition(NamedTuple):
 
 
 class NetworkBuilder:
-    """Collects variables under the file's identifiers. No table is made before `build` has
-    checked the size of all of them.
-    """
+    """No table is made before `build` has checked the size of all of them."""
 
-    def __init__(self) -> None:
-        self.annotation = Annotation()
+    def __init__(self, rules: Rules | None = None) -> None:
+        self.columns: list[Column] = []
+        self._rules = rules
         self._variables: dict[str, Variable] = {}
         self._annotations: dict[str, Annotation] = {}
+        self._properties: dict[str, Properties] = {}
         self._definitions: dict[str, _Definition] = {}
 
-    def declare(
-        self, key: str, variable: Variable, line: int, annotation: Annotation | None = None
-    ) -> None:
-        if key in self._variables:
-            raise LineError(line, f"{key!r} is declared twice.")
+    def declare(self, variable: Variable, line: int) -> None:
+        if variable.name in self._variables:
+            raise LineError(line, f"{variable.name!r} is declared twice.")
         _check_count(len(self._variables) + 1, line)
-        self._variables[key] = variable
-        if annotation and (annotation.title or annotation.notes or annotation.position):
-            self._annotations[variable.name] = annotation
+        self._variables[variable.name] = variable
+
+    def annotate(
+        self,
+        name: str,
+        title: str = "",
+        notes: str = "",
+        position: tuple[float, float] | None = None,
+    ) -> None:
+        """`name` is empty for the network itself. Most programs repeat the name as the title."""
+        title = "" if title == name else title
+        if title or notes or position:
+            self._annotations[name] = Annotation(title, notes, position)
+
+    def keep_properties(self, name: str, properties: Properties) -> None:
+        """Of a variable's or the network's properties, those that restore exact names."""
+        if ours := {key: text for key, text in properties.items() if key.startswith(PREFIX)}:
+            self._properties[name] = ours
 
     def define(
-        self, key: str, parents: Sequence[str], make: MakeNode, line: int, is_table: bool = True
+        self, name: str, parents: Sequence[str], make: MakeNode, line: int, is_table: bool = True
     ) -> None:
-        if key in self._definitions:
-            raise LineError(line, f"The probabilities of {key!r} are given twice.")
+        if name in self._definitions:
+            raise LineError(line, f"The probabilities of {name!r} are given twice.")
         _check_count(len(self._definitions) + 1, line)
-        self._definitions[key] = _Definition(parents, make, line, is_table)
+        self._definitions[name] = _Definition(parents, make, line, is_table)
 
     def undefined(self) -> list[str]:
-        return [key for key in self._variables if key not in self._definitions]
+        return [name for name in self._variables if name not in self._definitions]
 
     def build(self) -> Network:
         if not self._variables:
             raise InputError("The file declares no variables.")
         families = self._families()
         nodes: dict[str, Node] = {}
-        for key, variable in self._variables.items():
-            if key not in families:
-                nodes[key] = Table(variable.name, variable.labels)
+        for name, variable in self._variables.items():
+            if name not in families:
+                nodes[name] = Table(variable.name, variable.labels)
                 continue
-            definition = self._definitions[key]
+            definition = self._definitions[name]
             try:
-                nodes[key] = definition.make(families[key])
+                nodes[name] = definition.make(families[name])
             except BeliefnetError as error:
                 raise LineError(definition.line, error) from None
         network = self._network(nodes)
         if lacking := self.undefined():
             warn(f"The file gives neither parents nor probabilities for {listing(lacking)}.")
+        if self._rules and self._properties:
+            return restore(network, self._properties, self._rules)
         return network
 
     def _families(self) -> dict[str, Family]:
         families = {}
         cells = 0
-        for key, definition in self._definitions.items():
+        for name, definition in self._definitions.items():
             try:
-                family = families[key] = self._family(key, definition.parents)
+                family = families[name] = self._family(name, definition.parents)
                 if definition.is_table:
                     cells += table_cells(family)
-                    check_limit(cells, MAX_FILE_CELLS, f"Cells in the tables up to that of {key!r}")
+                    check_limit(
+                        cells, MAX_FILE_CELLS, f"Cells in the tables up to that of {name!r}"
+                    )
             except BeliefnetError as error:
                 raise LineError(definition.line, error) from None
         return families
 
-    def _family(self, key: str, parents: Sequence[str]) -> Family:
+    def _family(self, name: str, parents: Sequence[str]) -> Family:
         try:
-            family = Family(self._variables[key], tuple([self._variables[p] for p in parents]))
+            family = Family(self._variables[name], tuple([self._variables[p] for p in parents]))
         except KeyError as error:
             raise unknown_name("variable", error.args[0], self._variables) from None
         for parent in family.parents:
-            if family.child.states and not parent.states:
-                raise InputError(f"Continuous {parent.name!r} cannot be a parent of {key!r}.")
+            if parent.is_continuous and not family.child.is_continuous:
+                raise InputError(f"Continuous {parent.name!r} cannot be a parent of {name!r}.")
         return family
 
     def _network(self, nodes: dict[str, Node]) -> Network:
-        about = About(annotation=self.annotation, annotations=self._annotations)
+        annotations = {name: one for name, one in self._annotations.items() if name in nodes}
+        own = self._annotations.get("", Annotation())
+        about = About(tuple(self.columns), annotation=own, annotations=annotations)
         try:
             return Network(nodes.values(), about)
         except InputError:
             # A network knows no lines, so find the node at fault by checking each again.
             schema = Schema(node.variable for node in nodes.values())
-            for key, definition in self._definitions.items():
+            for name, definition in self._definitions.items():
                 with at_line(definition.line):
-                    nodes[key].bind(schema)
+                    nodes[name].bind(schema)
             raise
 
 

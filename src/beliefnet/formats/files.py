@@ -1,21 +1,66 @@
 """Loading and saving models, in the format that a file's extension names."""
 
+import os
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
-from beliefnet.core.errors import unknown_name
-from beliefnet.core.files import FilePath, extension, read_bytes
-from beliefnet.formats.limits import MAX_FILE_BYTES
+from beliefnet.core.errors import InputError, unknown_name
+from beliefnet.core.files import FilePath, extension, read_bytes, writing
+from beliefnet.core.limits import check_limit
+from beliefnet.formats.limits import MAX_FILE_BYTES, MAX_JSON_BYTES
 from beliefnet.formats.lines import naming_file
 
-_MODULES = {".bif": "bif"}
+# Each module has `read` and `write`, and is imported when first needed.
+_MODULES = {
+    ".json": "json_models",
+    ".txt": "text_network",
+    ".bif": "bif",
+}
+_SELF_DECODING = ("json_models", "xmlbif", "xdsl")  # their specifications settle the encoding
 
 
 def load(path: FilePath) -> Any:
     """The model in a file, which may be gzipped."""
-    suffix = extension(path)
-    if suffix not in _MODULES:
-        raise unknown_name("extension", suffix, _MODULES, f"of {path}")
-    text = read_bytes(path, MAX_FILE_BYTES).decode()
+    name = format_of(path)
+    if name == "dot":
+        raise InputError(f"{path}: DOT holds no probabilities, so it is written but not read.")
+    content = read_bytes(path, _size_limit(name)) if name in _SELF_DECODING else _text(path)
     with naming_file(path):
-        return import_module(f"beliefnet.formats.{_MODULES[suffix]}").read(text)
+        return _module(name).read(content)
+
+
+def save(model: Any, path: FilePath) -> None:
+    """Write the whole model, or leave `path` as it was and say what the format cannot hold."""
+    name = format_of(path)
+    with naming_file(path):
+        try:
+            content = _module(name).write(model)
+            data = content.encode() if isinstance(content, str) else content
+        except UnicodeEncodeError as error:
+            raise InputError(f"{error.object[error.start]!r} in a name is no character.") from None
+        check_limit(len(data), _size_limit(name), "Bytes in the file")  # or it would not load
+    with writing(path) as file:
+        file.write(data)
+
+
+def format_of(path: FilePath) -> str:
+    """The format that the extension names. Call it to refuse a bad path before long work."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a model file, not a {type(path).__name__}.")
+    if extension(path) not in _MODULES:
+        raise unknown_name("extension", extension(path), _MODULES, f"of the model file {path}")
+    return _MODULES[extension(path)]
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"beliefnet.formats.{name}")
+
+
+def _size_limit(name: str) -> int:
+    return MAX_JSON_BYTES if name == "json_models" else MAX_FILE_BYTES
+
+
+def _text(path: FilePath) -> str:
+    text = read_bytes(path, MAX_FILE_BYTES).decode("utf-8-sig")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,0 +1,148 @@
+"""How each kind of node is stored in our JSON. Arrays are flat, with the last axis fastest."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import Any, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from beliefnet.core.errors import InputError, unknown_name
+from beliefnet.core.variable import Variable
+from beliefnet.formats.builder import Family, table_cells
+from beliefnet.local.decision_graph import DecisionGraph
+from beliefnet.local.gaussian import Gaussian
+from beliefnet.local.node import Node
+from beliefnet.local.sketch import OpenVariable, Opinion, Sketch, partly_stated
+from beliefnet.local.table import Table
+
+
+class Record(Struct, tag_field="kind", omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """A field that is not understood might change the answers, so it is an error."""
+
+
+class _NodeRecord(Record):
+    name: str
+    states: tuple[str, ...] | None = None
+    parents: tuple[str, ...] = ()  # the discrete ones
+
+    def variable(self) -> Variable:
+        return Variable(self.name, self.states)
+
+    def family(self, variables: Mapping[str, Variable]) -> Family:
+        for name in self.parents:
+            if name not in variables:
+                raise unknown_name("parent", name, variables, f"of {self.name!r}")
+            if not variables[name].states:
+                raise InputError(f"The parent {name!r} of {self.name!r} has no states.")
+        return Family(variables[self.name], tuple([variables[name] for name in self.parents]))
+
+    def shaped(self, values: Sequence[float], shape: Sequence[int]) -> Any:
+        if len(values) != prod(shape):
+            raise InputError(f"{self.name!r} needs {prod(shape):,} values, not {len(values):,}.")
+        return np.array(values).reshape(shape)
+
+
+class TableRecord(_NodeRecord, tag="table"):
+    probabilities: list[float] | None = None
+    stated: list[bool] | None = None  # for each row, where some are open
+
+    @classmethod
+    def of(cls, node: Table) -> "TableRecord":
+        record = cls(node.name, node.states, node.parents)
+        if node.stated is not None:
+            record.stated = node.stated.ravel().tolist()
+        if node.has_numbers or node.stated is not None:
+            record.probabilities = node.stated_table().ravel().tolist()
+        return record
+
+    def node(self, variables: Mapping[str, Variable]) -> Node:
+        family = self.family(variables)
+        table_cells(family)
+        if self.probabilities is None:
+            return family.table(None)
+        table = self.shaped(self.probabilities, [*family.parent_sizes, family.child.size])
+        if self.stated is None:
+            return Table(self.name, family.child.labels, table, self.parents)
+        stated = self.shaped(self.stated, family.parent_sizes)
+        return partly_stated(family.child, self.parents, table, stated)
+
+
+class GaussianRecord(_NodeRecord, tag="gaussian"):
+    mean: list[float] | None = None
+    sd: list[float] | None = None
+    weights: dict[str, list[float]] = {}
+
+    @classmethod
+    def of(cls, node: Gaussian) -> "GaussianRecord":
+        if not node.has_numbers:
+            return cls(node.name, None, node.parents, weights={x: [] for x in node.regressors})
+        weights = {name: values.ravel().tolist() for name, values in node.weights.items()}
+        mean, sd = node.mean.ravel().tolist(), node.sd.ravel().tolist()
+        return cls(node.name, None, node.parents, mean, sd, weights)
+
+    def node(self, variables: Mapping[str, Variable]) -> Node:
+        family = self.family(variables)
+        table_cells(family)
+        if self.mean is None and self.sd is None:
+            return Gaussian(self.name, None, None, self.weights, self.parents)
+        shape = family.parent_sizes
+        mean, sd = self.shaped(self.mean or [], shape), self.shaped(self.sd or [], shape)
+        weights = {name: self.shaped(values, shape) for name, values in self.weights.items()}
+        return Gaussian(self.name, mean, sd, weights, self.parents)
+
+
+class _NormalLeaf(Struct, forbid_unknown_fields=True):
+    mean: float
+    sd: float
+    weights: dict[str, float]
+
+
+class GraphRecord(_NodeRecord, tag="graph", kw_only=True):
+    tests: list[tuple[int, list[int]]]
+    leaves: list[list[float] | _NormalLeaf]
+
+    @classmethod
+    def of(cls, node: DecisionGraph) -> "GraphRecord":
+        tests = [(parent, list(targets)) for parent, targets in node.branching.tests]
+        return cls(node.name, node.states, node.parents, tests=tests, leaves=node.outcomes)
+
+    def node(self, variables: Mapping[str, Variable]) -> Node:
+        outcomes = [leaf if isinstance(leaf, list) else asdict(leaf) for leaf in self.leaves]
+        return DecisionGraph.from_tests(*self.family(variables), self.tests, outcomes)
+
+
+class SketchRecord(_NodeRecord, tag="sketch"):
+    opinions: tuple[Opinion, ...] = ()
+
+    @classmethod
+    def of(cls, node: Sketch) -> "SketchRecord":
+        return cls(node.name, node.states or None, node.parents, node.opinions)
+
+    def variable(self) -> Variable:
+        return super().variable() if self.states else OpenVariable(self.name)
+
+    def node(self, variables: Mapping[str, Variable]) -> Node:
+        return Sketch(self.name, self.states, self.parents, self.opinions)
+
+
+NodeRecord: TypeAlias = TableRecord | GaussianRecord | GraphRecord | SketchRecord
+
+_RECORDS: dict[type, Any] = {
+    Table: TableRecord,
+    Gaussian: GaussianRecord,
+    DecisionGraph: GraphRecord,
+    Sketch: SketchRecord,
+}
+
+
+def node_record(node: Node) -> NodeRecord:
+    for kind, record in _RECORDS.items():
+        if isinstance(node, kind):
+            return record.of(node)
+    raise InputError(f"JSON cannot hold {node.name!r}, which is a {type(node).__name__}.")
+
+
+def variables_of(records: Sequence[NodeRecord]) -> dict[str, Variable]:
+    return {record.name: record.variable() for record in records}

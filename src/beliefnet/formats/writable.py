@@ -1,0 +1,58 @@
+"""What a format other than our JSON can hold of a model."""
+
+from beliefnet.core.errors import InputError, listing
+from beliefnet.core.limits import check_limit
+from beliefnet.formats.builder import Family, table_cells, warn
+from beliefnet.formats.limits import MAX_FILE_CELLS, MAX_FILE_VARIABLES
+from beliefnet.local.gaussian import Gaussian
+from beliefnet.local.leaves import Linear
+from beliefnet.local.node import Node
+from beliefnet.local.partitioned import PartitionedNode
+from beliefnet.local.table import Table
+from beliefnet.models.network import Network
+
+_WAY_OUT = "Save it as .json, which holds everything."
+
+
+def as_network(model: object, format_name: str) -> Network:
+    if not isinstance(model, Network):
+        raise InputError(f"{format_name} cannot hold a {type(model).__name__}. {_WAY_OUT}")
+    return model
+
+
+def plain_network(
+    model: object, format_name: str, keep: tuple[type, ...] = (Table,), complete: bool = True
+) -> Network:
+    """The same distribution with nodes of the kinds in `keep`; others become full tables."""
+    network = as_network(model, format_name)
+    check_limit(len(network.nodes), MAX_FILE_VARIABLES, "Variables", _WAY_OUT)
+    measured = [variable.name for variable in network.schema if variable.is_continuous]
+    if measured and Gaussian not in keep:
+        raise InputError(
+            f"{format_name} cannot hold the continuous {listing(measured)}. Use .json or .net."
+        )
+    if complete and (lacking := [node.name for node in network.nodes if not node.has_numbers]):
+        raise InputError(
+            f"{format_name} needs every probability, and some of {listing(lacking)} are open. "
+            "Save it as .json or .txt."
+        )
+    cells = sum(
+        table_cells(Family(node.variable, tuple(map(network.schema.named, node.parents))))
+        for node in network.nodes
+        if node.has_numbers and (isinstance(node, Table) or not isinstance(node, keep))
+    )
+    check_limit(cells, MAX_FILE_CELLS, "Cells in all tables", _WAY_OUT)
+    if read := [column.name for column in network.about.columns if column.cuts or column.recode]:
+        warn(f"{format_name} keeps no cut points or recodings, as of {listing(read)}; .json does.")
+    if all(isinstance(node, keep) for node in network.nodes):
+        return network
+    nodes = [node if isinstance(node, keep) else _spelled_out(node) for node in network.nodes]
+    return Network(nodes, network.about)
+
+
+def _spelled_out(node: Node) -> Node:
+    if not (isinstance(node, PartitionedNode) and isinstance(leaves := node.leaves, Linear)):
+        return Table(node.name, node.variable.labels, node.table(), node.parents)
+    leaf = node.leaf_table()
+    weights = {name: leaves.slopes[leaf, column] for column, name in enumerate(node.regressors)}
+    return Gaussian(node.name, leaves.intercepts[leaf], leaves.sds[leaf], weights, node.parents)
