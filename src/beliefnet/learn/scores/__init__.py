@@ -1,0 +1,1 @@
+"""Scores of families: a child with a set of parents."""
