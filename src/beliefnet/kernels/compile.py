@@ -4,7 +4,9 @@ Numba's cache does not notice a change in another file, so a kernel calls only k
 file. Kernels do not check bounds: their callers validate.
 """
 
+import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast, overload
 
 import numba
@@ -38,7 +40,6 @@ def kernel(
 
     def decorate(python_function: Function) -> Function:
         compiled = numba.njit(
-            cache=not (inner or inline),
             nogil=True,
             error_model="numpy",
             fastmath={"reassoc", "contract", "nsz"} if reassociate else False,
@@ -47,22 +48,29 @@ def kernel(
             no_cfunc_wrapper=True,
             _nrt=not borrows,
         )(python_function)
+        if not (inner or inline or numba.config.DISABLE_JIT):
+            with suppress(RuntimeError):  # no folder is writable: compile in each process
+                compiled.enable_caching()
         return cast(Function, compiled)
 
     return decorate if function is None else decorate(function)
 
 
-class _CompileListener(event.Listener):
-    def __init__(self, callback: Callable[[], None]) -> None:
-        self._callback = callback
+class _CompileNotice(event.Listener):
+    """Says once why the program waits, when a kernel is compiled and not read from the cache."""
 
-    def on_start(self, _: event.Event) -> None:
-        self._callback()
+    has_spoken = False
 
-    def on_end(self, _: event.Event) -> None:
+    def on_start(self, started: event.Event) -> None:
+        if not self.has_spoken and started.data["dispatcher"].__module__.startswith(__package__):
+            self.has_spoken = True
+            logging.getLogger("beliefnet").warning(
+                "Compiling beliefnet's kernels for this machine. Each is compiled on its first use "
+                "only, so later runs do not wait."
+            )
+
+    def on_end(self, ended: event.Event) -> None:
         pass
 
 
-def on_compile(callback: Callable[[], None]) -> None:
-    """Call `callback` whenever a kernel is compiled instead of being read from the cache."""
-    event.register("numba:compile", _CompileListener(callback))
+event.register("numba:compile", _CompileNotice())
