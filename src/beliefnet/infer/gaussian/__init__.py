@@ -1,0 +1,1 @@
+"""The continuous part of a mixed network, given the states of the discrete part."""

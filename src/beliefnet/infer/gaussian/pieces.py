@@ -1,0 +1,157 @@
+"""The plan for the continuous part of some rows: its cost first, and then its three answers."""
+
+from functools import cached_property
+
+import numpy as np
+
+from beliefnet.core.limits import check_limit
+from beliefnet.core.parallel import parallel_map, spans
+from beliefnet.core.rows import Rows
+from beliefnet.core.settings import memory_bytes
+from beliefnet.core.types import Flags, Floats, Indexes
+from beliefnet.infer.gaussian.sparsity import sparse_order
+from beliefnet.infer.gaussian.system import LinearSystem
+from beliefnet.kernels import gaussian_pieces as layout
+from beliefnet.kernels.gaussian_solve import Answers, Triangle, solve_cells
+
+_BYTES_PER_CELL = 64  # its log, points, posterior, and the discrete engine's copies
+_BYTES_PER_ENTRY = 24
+_FEW_UNKNOWNS = 48  # these fit a dense triangle, in any order
+_WORK_PER_CALL = 2_000_000  # roughly, entries visited before a kernel returns
+_NO_LIST, _NO_TABLE = np.empty(0), np.empty((0, 0))
+_NOTHING = Answers(_NO_LIST, _NO_LIST, _NO_LIST, _NO_TABLE, _NO_TABLE, _NO_TABLE, _NO_LIST)
+
+
+def check_cells(cells: float, bytes_per_cell: int = _BYTES_PER_CELL) -> None:
+    check_limit(
+        cells * bytes_per_cell,
+        memory_bytes.get(),
+        "Bytes for the combinations of discrete states behind the unobserved continuous variables",
+        "Observe more of them, raise memory_limit, or use method='sample'.",
+    )
+
+
+class Pieces:
+    """Parts of each row that are independent given the discrete variables.
+
+    The first `len(rows)` pieces have one cell each, and hold what depends on no blank discrete
+    variable. Each later piece has a cell for every combination of the states of its scope.
+    """
+
+    def __init__(
+        self,
+        system: LinearSystem,
+        rows: Rows,
+        wanted: Flags | None = None,
+        wanted_only: bool = False,
+    ) -> None:
+        self.system, self.rows = system, rows
+        arcs, count = system.arcs, len(rows)
+        self._codes = np.require(rows.codes, requirements="CW")
+        self._numbers = np.require(rows.numbers, requirements="CW")
+        most = count * (1 + min(len(system), len(arcs.parents)))
+        table, cells = np.empty((most, layout.PIECE_FIELDS), dtype=np.int64), np.empty(most)
+        self._nodes = np.empty(count * len(system), dtype=np.int64)
+        self._scopes = np.empty(count * len(arcs.parents), dtype=np.int64)
+        work = np.full((layout.WORK_LINES, max(len(system), len(arcs.sizes))), -1)
+        wanted = np.zeros(len(system), dtype=np.bool_) if wanted is None else wanted
+        found = layout.find_pieces(
+            *(arcs, self._codes, self._numbers, wanted, wanted_only),
+            *(table, cells, self._nodes, self._scopes, work),
+        )
+        self._table: Indexes = table[:found]
+        self.cells: Floats = cells[:found]
+
+    @property
+    def row_of(self) -> Indexes:
+        return self._table[:, layout.ROW]
+
+    @property
+    def scoped(self) -> range:
+        return range(len(self.rows), len(self.cells))
+
+    def scope(self, piece: int) -> Indexes:
+        first, end = self._table[piece, layout.FIRST_SCOPE : layout.END_SCOPE + 1]
+        return self._scopes[first:end]
+
+    def all_scopes(self) -> tuple[Indexes, Indexes]:
+        """Where the scope of each piece in `scoped` starts, and the scopes end to end."""
+        starts = np.append(0, self._table[len(self.rows) :, layout.END_SCOPE])
+        return starts, self._scopes[: starts[-1]]
+
+    def nodes(self, piece: int) -> Indexes:
+        first, end = self._table[piece, layout.FIRST_NODE : layout.END_NODE + 1]
+        return self._nodes[first:end]
+
+    @cached_property
+    def cell_starts(self) -> Indexes:
+        """Raises `LimitError` where the tables would not fit."""
+        if self.scoped:
+            check_cells(min(float(self.cells.sum()), 1e300))
+        starts = np.zeros(len(self.cells) + 1, dtype=np.int64)
+        np.cumsum(self.cells.astype(np.int64), out=starts[1:])
+        return starts
+
+    def log_densities(self) -> tuple[Floats, Floats]:
+        """By cell: the log density of the observed values, and how many lie on a point mass."""
+        logs, points = np.zeros((2, self.cell_starts[-1]))
+        self._solve(_NOTHING._replace(logs=logs, points=points), in_parallel=True)
+        return logs, points
+
+    def means(self, weights: Floats = _NO_LIST, noise: Floats = _NO_TABLE) -> Floats:
+        """The rows' numbers, with those that the pieces hold averaged over weighted cells.
+
+        With standard normal `noise`, each is a draw from the posterior instead.
+        """
+        means = np.zeros(self._numbers.shape)
+        self._solve(_NOTHING._replace(weights=weights, noise=noise, means=means))
+        return np.where(np.isnan(self._numbers), means, self._numbers)
+
+    def normals(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """For rows with no scopes: means, variances, and what `log_densities` gives."""
+        means, variances = np.zeros((2, *self._numbers.shape))
+        logs, points = np.zeros((2, len(self.rows)))
+        self._solve(_NOTHING._replace(logs=logs, points=points, means=means, variances=variances))
+        return np.where(np.isnan(self._numbers), means, self._numbers), variances, logs, points
+
+    def statistics(self, weights: Floats) -> Floats:
+        """Summed over weighted cells, for `LinearSystem.unpack_statistics`."""
+        statistics = self.system.empty_statistics()
+        self._solve(_NOTHING._replace(weights=weights, statistics=statistics))
+        return statistics
+
+    def _solve(self, answers: Answers, in_parallel: bool = False) -> None:
+        system, starts = self.system, self.cell_starts
+        unknowns = int(self._table[:, layout.HIDDEN_COUNT].max(initial=0))
+        ranks, entries = np.arange(len(system)), unknowns * unknowns // 2
+        if unknowns > _FEW_UNKNOWNS:
+            ranks, bound = sparse_order(system.regressors)
+            entries = min(entries, bound)
+        what = "Bytes for the linear system of the unobserved continuous variables"
+        check_limit(entries * _BYTES_PER_ENTRY, memory_bytes.get(), what, "Raise memory_limit.")
+
+        def solve(span: slice) -> None:
+            solve_cells(
+                *(system.arcs, system.parameters, ranks, self._codes, self._numbers),
+                *(self._table, self._nodes, self._scopes, starts),
+                *(int(starts.searchsorted(span.start, "right")) - 1, span.start, span.stop),
+                *(self._triangle(entries), answers),
+            )
+
+        calls = spans(int(starts[-1]), 1 + _WORK_PER_CALL // (len(system) + entries))
+        if in_parallel:
+            parallel_map(solve, calls)
+        else:
+            for span in calls:
+                solve(span)
+
+    def _triangle(self, entries: int) -> Triangle:
+        size = max(len(self.system), len(self.system.arcs.sizes))
+        return Triangle._make(
+            [
+                *np.full((10, size), -1),
+                np.empty(entries, dtype=np.int64),
+                *np.zeros((6, size)),
+                *np.empty((2, entries)),
+            ]
+        )
