@@ -1,0 +1,1 @@
+"""Decision trees and graphs, grown from cases."""
