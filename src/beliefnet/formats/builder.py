@@ -1,9 +1,13 @@
 """From a file's declarations, in any order, to a network."""
 
+import re
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import islice
 from math import prod
 from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from beliefnet.core.errors import (
     BeliefnetError,
@@ -55,6 +59,17 @@ class Family(NamedTuple):
         """The node with these rows, the last parent changing fastest."""
         shaped = None if rows is None else rows.reshape(*self.parent_sizes, -1)
         return Table(self.child.name, self.child.labels, shaped, self.parent_names)
+
+    def uniform(self) -> Table:
+        return self.table(np.full((self.row_count, self.child.size), 1 / self.child.size))
+
+    def function(self, text: str, code_of: Callable[[str], int]) -> Table:
+        """The deterministic node whose text has one word, the outcome, for each row."""
+        words = (match[0] for match in re.finditer(r"[^\s(),]+", text))
+        codes = np.fromiter(map(code_of, islice(words, self.row_count + 1)), np.int16)
+        if len(codes) != self.row_count:
+            raise InputError(f"{self.child.name!r} needs {self.row_count:,} outcomes, one a row.")
+        return self.table(np.equal.outer(codes, range(self.child.size)).astype(np.float64))
 
 
 MakeNode: TypeAlias = Callable[[Family], Node]

@@ -16,6 +16,18 @@ _MODULES = {
     ".json": "json_models",
     ".txt": "text_network",
     ".bif": "bif",
+    ".xml": "xmlbif",
+    ".xmlbif": "xmlbif",
+    ".bifxml": "xmlbif",
+    ".xdsl": "xdsl",
+    ".net": "hugin",
+    ".hugin": "hugin",
+    ".dne": "netica",
+    ".dnet": "netica",
+    ".dsc": "dsc",
+    ".uai": "uai",
+    ".dot": "dot",
+    ".gv": "dot",
 }
 _SELF_DECODING = ("json_models", "xmlbif", "xdsl")  # their specifications settle the encoding
 
@@ -42,6 +54,13 @@ def save(model: Any, path: FilePath) -> None:
         check_limit(len(data), _size_limit(name), "Bytes in the file")  # or it would not load
     with writing(path) as file:
         file.write(data)
+
+
+def load_evidence(path: FilePath, model: Any) -> dict[str, str]:
+    """The findings in a UAI evidence file, which numbers `model`'s variables and states."""
+    text = _text(path)
+    with naming_file(path):
+        return _module("uai").read_evidence(text, model.schema)
 
 
 def format_of(path: FilePath) -> str:

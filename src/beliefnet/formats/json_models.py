@@ -1,5 +1,7 @@
 """Our own JSON, which holds every kind of model."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import msgspec
@@ -11,9 +13,12 @@ from beliefnet.core.limits import check_limit
 from beliefnet.core.variable import Schema
 from beliefnet.formats.json_nodes import NodeRecord, Record, node_record, variables_of
 from beliefnet.formats.limits import MAX_JSON_VALUES, MAX_NESTING
+from beliefnet.local.node import Node
 from beliefnet.models.about import About
+from beliefnet.models.dynamic import DynamicNetwork
 from beliefnet.models.mixture import Mixture
 from beliefnet.models.network import Network
+from beliefnet.models.slices import previous
 
 FORMAT = "beliefnet"
 VERSION = 1
@@ -47,7 +52,24 @@ class MixtureRecord(Record, tag="mixture"):
         return Mixture(components, self.weights, about)
 
 
-ModelRecord: TypeAlias = NetworkRecord | MixtureRecord
+class DynamicRecord(Record, tag="dynamic"):
+    first: Raw
+    following: Raw
+    about: About | None = None
+
+    def model(self, about: About | None, depth: int) -> DynamicNetwork:
+        slices = _node_records(self.first), _node_records(self.following)
+        variables = variables_of(slices[0])
+        if variables != variables_of(slices[1]):
+            raise InputError("Both slices must have the same variables and states.")
+        variables |= {
+            previous(name): replace(one, name=previous(name)) for name, one in variables.items()
+        }
+        first, following = ([record.node(variables) for record in one] for one in slices)
+        return DynamicNetwork(first, following, self.about)
+
+
+ModelRecord: TypeAlias = NetworkRecord | MixtureRecord | DynamicRecord
 
 
 def read(data: bytes) -> Any:
@@ -76,10 +98,12 @@ def _model(data: Raw, about: About | None, depth: int) -> Any:
 
 
 def _record(model: Any, shared: About | None, depth: int) -> Raw:
-    about = None if model.about == shared else model.about
+    about = None if shared and model.about == shared else getattr(model, "about", None)
     record: ModelRecord
     if isinstance(model, Network):
-        record = NetworkRecord(_counted(Raw(_encode(list(map(node_record, model.nodes))))), about)
+        record = NetworkRecord(_encoded_nodes(model.nodes), about)
+    elif isinstance(model, DynamicNetwork):
+        record = DynamicRecord(_encoded_nodes(model.first), _encoded_nodes(model.following), about)
     elif isinstance(model, Mixture):
         check_limit(depth, MAX_NESTING, "Levels of mixtures")
         components = [_record(component, model.about, depth + 1) for component in model.components]
@@ -91,6 +115,10 @@ def _record(model: Any, shared: About | None, depth: int) -> Raw:
 
 def _node_records(data: Raw) -> list[NodeRecord]:
     return _decode(_counted(data), list[NodeRecord])
+
+
+def _encoded_nodes(nodes: Iterable[Node]) -> Raw:
+    return _counted(Raw(_encode(list(map(node_record, nodes)))))
 
 
 def _counted(data: Raw) -> Raw:

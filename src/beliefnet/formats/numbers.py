@@ -57,10 +57,24 @@ def read_rows(rows: Sequence[str], width: int, separators: str) -> Floats | None
     return numbers if numbers.shape == (len(rows), width) else None
 
 
+def from_agrum_order(table: Floats) -> Floats:
+    """A table with axes `(*parents, child)` that was filled with the first parent fastest."""
+    *parents, child = table.shape
+    return np.moveaxis(table.reshape(*reversed(parents), child).T, 0, -1)
+
+
 def written_rows(table: Floats, separator: str = " ") -> list[str]:
     """Each row with the fewest digits that read back as the same numbers."""
     rows = table.reshape(-1, table.shape[-1]).tolist()
     return [separator.join(map(repr, row)) for row in rows]
+
+
+def nested(cells: Sequence[str], shape: Sequence[int], separator: str) -> str:
+    """The cells, last axis fastest, in a pair of brackets for each axis."""
+    for size in reversed(shape):
+        starts = range(0, len(cells), size)
+        cells = [f"({separator.join(cells[start : start + size])})" for start in starts]
+    return cells[0]
 
 
 def _spaced(text: str, separators: str) -> str:

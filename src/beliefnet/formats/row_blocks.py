@@ -11,7 +11,7 @@ from beliefnet.core.errors import BeliefnetError, InputError
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Variable
 from beliefnet.formats.builder import Family, NetworkBuilder
-from beliefnet.formats.lines import LineError, at_line, excerpt, not_modelled
+from beliefnet.formats.lines import LineError, excerpt, not_modelled
 from beliefnet.formats.numbers import read_numbers, read_rows
 from beliefnet.formats.scanner import Scanner, split_names, split_outside_strings
 from beliefnet.local.node import Node
@@ -22,6 +22,20 @@ ReadKey: TypeAlias = Callable[[str, Sequence[Variable]], list[int]]
 _SEPARATORS = ",:="
 _KEYWORD = re.compile(r"\s*+([A-Za-z]*+)")
 _FUNCTION = re.compile(r'(?:^|;)\s*+(?:property[\s"]++)?function\b[\s:=]*+(?:is\b\s*+)?(\w*)')
+
+
+def read_heading(scanner: Scanner) -> list[str]:
+    """The child and then the parents in `keyword ( child | parents )`."""
+    text = scanner.after_word(")").lstrip()
+    names = split_names(" ".join(split_outside_strings(text[1:], "|")))
+    if not (text.startswith("(") and names):
+        raise InputError(f"Expected '( child | parents )', found {excerpt(text)}.")
+    return names
+
+
+def written_heading(node: Node) -> str:
+    given = f" | {', '.join(node.parents)}" if node.parents else ""
+    return f"probability ( {node.name}{given} ) {{"
 
 
 class RowBlocks:
@@ -35,13 +49,7 @@ class RowBlocks:
         self._known_rows: dict[tuple[object, ...], dict[str, int]] = {}
 
     def read(self, scanner: Scanner) -> None:
-        """The block after the word `probability`."""
-        line = scanner.line
-        scanner.expect("(")
-        with at_line(line):
-            names = split_names(" ".join(split_outside_strings(scanner.until(")"), "|")))
-        if not names:
-            raise LineError(line, "The probability block names no variable.")
+        line, names = scanner.line, read_heading(scanner)
         scanner.expect("{")
         first_line, body = scanner.line, scanner.until("}")
         function = _FUNCTION.search(body) if "function" in body else None

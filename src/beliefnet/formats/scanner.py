@@ -1,20 +1,22 @@
-"""The tokens of the formats that look like C: BIF, DSC, Hugin NET and Netica DNE."""
+"""The tokens of the text formats: BIF, DSC, Hugin NET, Netica DNE and UAI."""
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 
+from beliefnet.core.errors import BeliefnetError
 from beliefnet.core.limits import MAX_STATES, check_limit
 from beliefnet.formats.limits import MAX_NESTING
-from beliefnet.formats.lines import LineError, at_line, excerpt
+from beliefnet.formats.lines import LineError, excerpt
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 SLASH_COMMENTS = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
 PUNCTUATION = frozenset("{}()[];,|=")
 
 _TOKEN = re.compile(rf'\s*+({STRING}|[^\s"{{}}()\[\];,|=]++|.|\Z)', re.DOTALL)
-_NAME = re.compile(rf'{STRING}|[^\s,"]++', re.DOTALL)
+_NAME = re.compile(rf'{STRING}?|[^\s,"]++', re.DOTALL)
 _ESCAPE = re.compile(r'\\(?:\n[ \t]*(?:\\\|)?|["\\nrt])')
 _ESCAPED = {'"': '"', "\\": "\\", "n": "\n", "r": "\r", "t": "\t", "\n": ""}
 _ESCAPES = str.maketrans({char: "\\" + code for code, char in _ESCAPED.items() if char})
@@ -68,6 +70,26 @@ class Scanner:
         self._move_to(end + 1)
         return run
 
+    def after_word(self, closer: str) -> str:
+        """As `until`, after passing the next token."""
+        self._start = self._end
+        return self.until(closer)
+
+    def words(self, count: int) -> str:
+        """The text of up to `count` runs between white space."""
+        match = re.compile(rf"(?:\s*+\S++){{0,{count}}}+").match(self._text, self._start)
+        assert match is not None
+        self._move_to(match.end())
+        return match[0]
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """An error that names no line gets that of the text last taken."""
+        try:
+            yield
+        except BeliefnetError as error:
+            raise LineError(self._text.count("\n", 0, self._passed) + 1, error) from None
+
     def skip_block(self) -> None:
         """Pass a `{ ... }`, with the blocks inside it."""
         self.expect("{")
@@ -77,9 +99,7 @@ class Scanner:
             self.check_depth(depth)
 
     def check_depth(self, depth: int) -> None:
-        if depth > MAX_NESTING:
-            with at_line(self.line):
-                check_limit(depth, MAX_NESTING, "Levels of nesting")
+        check_limit(depth, MAX_NESTING, "Levels of nesting")
 
     def unexpected(self, wanted: str) -> LineError:
         found = excerpt(self.next) if self.next else "the end of the file"
@@ -89,6 +109,7 @@ class Scanner:
         match = _TOKEN.match(self._text, position)
         assert match is not None
         self.next = match[1]  # empty at the end
+        self._passed = position
         self._start, self._end = match.span(1)
 
 
@@ -116,12 +137,13 @@ def split_outside_strings(text: str, char: str) -> list[str]:
     return text.split(char) if '"' not in text else list(_runs_between(text, char))
 
 
-def split_names(text: str) -> list[str]:
+def split_names(text: str, keep_quotes: bool = False) -> list[str]:
     """The words and strings between commas and white space."""
     if '"' not in text:
         names = text.replace(",", " ").split(maxsplit=MAX_STATES + 1)
     else:
-        names = [unquoted(match[0]) for match in islice(_NAME.finditer(text), MAX_STATES + 1)]
+        names = [match[0] for match in islice(_NAME.finditer(text), MAX_STATES + 1)]
+        names = names if keep_quotes else list(map(unquoted, names))
     if len(names) > MAX_STATES:
         check_limit(MAX_STATES + 1, MAX_STATES, "Names in one list (or more)")
     return names

@@ -43,7 +43,7 @@ class Spelled:
     """A network in a format's spelling, and the properties that restore the original."""
 
     network: Network
-    original: Network
+    originals: list[Variable]  # in the order of `network`
     properties: dict[str, Properties]  # by variable; the network's own are under ""
 
     def annotation(self, name: str) -> Annotation:
@@ -70,8 +70,7 @@ def spell(network: Network, rules: Rules) -> Spelled:
         nodes.append(_relabelled(node, names, states))
         properties[name] = found
     spelled = Network(nodes, About(annotation=own, annotations=annotations))
-    originals = Network([network.nodes[index] for index in order]) if is_reordered else network
-    return Spelled(spelled, originals, properties)
+    return Spelled(spelled, [network.schema[index] for index in order], properties)
 
 
 def restore(network: Network, properties: Mapping[str, Properties], rules: Rules) -> Network:
@@ -86,7 +85,7 @@ def restore(network: Network, properties: Mapping[str, Properties], rules: Rules
         for key, text in texts.items():
             if (exact := unquote(found(name, key))) and rules.text(exact) == text:
                 texts[key] = exact
-        title = "" if texts["title"] == names.get(name, name) else texts["title"]
+        title = "" if texts["title"] == rules.text(names.get(name, "")) else texts["title"]
         return Annotation(title, texts["notes"], shown.position)
 
     names = {name: _unpacked(found(name, "name")).get(name, name) for name in network.variables}

@@ -1,0 +1,174 @@
+"""The UAI competitions' model and evidence files. They number variables and states from 0."""
+
+import re
+from functools import partial
+from math import prod
+
+import numpy as np
+
+from beliefnet.core.errors import listing
+from beliefnet.core.limits import MAX_STATES, check_limit
+from beliefnet.core.types import Floats
+from beliefnet.core.variable import Schema, Variable
+from beliefnet.formats.builder import Family, NetworkBuilder, warn
+from beliefnet.formats.limits import MAX_FILE_CELLS, MAX_FILE_VARIABLES, MAX_TABLE_PARENTS
+from beliefnet.formats.lines import LineError, at_line, excerpt, not_modelled
+from beliefnet.formats.numbers import from_agrum_order, read_count, read_numbers, written_rows
+from beliefnet.formats.scanner import Scanner
+from beliefnet.formats.writable import plain_network
+from beliefnet.local.node import Node
+from beliefnet.local.table import ROUNDING
+from beliefnet.models.network import Network
+
+_COMMENTS = r"#[^\n]*+"
+_AGRUM_SCOPE = re.compile(r"^[0-9 ]+[0-9]   # \S", re.MULTILINE)
+
+
+def read(text: str) -> Network:
+    scanner = Scanner(text, _COMMENTS)
+    builder = NetworkBuilder()
+    with scanner.placing_errors():
+        if scanner.next == "MARKOV":
+            raise not_modelled(scanner.line, "The file is a Markov network (MARKOV)")
+        scanner.expect("BAYES")
+        sizes = _read_variables(scanner, builder)
+        scopes = _read_scopes(scanner, len(sizes))
+        tables = _read_tables(scanner, [[sizes[index] for index in scope] for scope in scopes])
+        if scanner.next:
+            raise scanner.unexpected("the end of the file")
+    is_agrum = "   # " in text and len(_AGRUM_SCOPE.findall(text)) == len(scopes)
+    scopes, arrays = _with_child_last(scopes, [table for table, _ in tables], is_agrum)
+    for scope, array, (_, line) in zip(scopes, arrays, tables, strict=True):
+        *parents, child = map(str, scope)
+        builder.define(child, parents, partial(_node, array), line)
+    return builder.build()
+
+
+def _count(scanner: Scanner, what: str, limit: int) -> int:
+    with at_line(scanner.line):
+        count = read_count(scanner.take(), f"the number of {what}")
+        check_limit(count, limit, what.capitalize())
+    return count
+
+
+def _index(scanner: Scanner, what: str, count: int) -> int:
+    line, word = scanner.line, scanner.take()
+    if not (word.isdecimal() and len(word) < 9 and int(word) < count):
+        raise LineError(line, f"Expected {what} from 0 to {count - 1}, found {excerpt(word)}.")
+    return int(word)
+
+
+def _read_variables(scanner: Scanner, builder: NetworkBuilder) -> list[int]:
+    count = _count(scanner, "variables", MAX_FILE_VARIABLES)
+    line = scanner.line
+    sizes = [_count(scanner, "states", MAX_STATES) for _ in range(count)]
+    check_limit(sum(sizes), MAX_FILE_CELLS, "States of all variables")
+    labels = tuple(map(str, range(max(sizes, default=0))))
+    states = {size: labels[:size] for size in set(sizes)}
+    with at_line(line):
+        for index, size in enumerate(sizes):
+            builder.declare(Variable(str(index), states[size]), line)
+    return sizes
+
+
+def _read_scopes(scanner: Scanner, count: int) -> list[list[int]]:
+    line = scanner.line
+    if _count(scanner, "tables", MAX_FILE_VARIABLES) != count:
+        raise LineError(line, f"A Bayesian network of {count} variables needs {count} tables.")
+    scopes = []
+    for _ in range(count):
+        line, length = scanner.line, _count(scanner, "variables in a table", MAX_TABLE_PARENTS + 1)
+        scopes.append([_index(scanner, "a variable", count) for _ in range(length)])
+        if not length:
+            raise LineError(line, "A table needs at least one variable.")
+    return scopes
+
+
+def _read_tables(scanner: Scanner, shapes: list[list[int]]) -> list[tuple[Floats, int]]:
+    """Each table, with an axis for each variable of its scope, and its line."""
+    check_limit(sum(map(prod, shapes)), MAX_FILE_CELLS, "Cells in all tables")
+    tables = []
+    for index, shape in enumerate(shapes):
+        line, cells = scanner.line, prod(shape)
+        if _count(scanner, "cells", MAX_FILE_CELLS) != cells:
+            raise LineError(line, f"The variables of table {index} give it {cells:,} cells.")
+        with at_line(line):
+            numbers = read_numbers(scanner.words(cells), cells, f"Table {index}", "")
+        tables.append((numbers.reshape(shape), line))
+    return tables
+
+
+def _with_child_last(
+    scopes: list[list[int]], tables: list[Floats], is_agrum: bool
+) -> tuple[list[list[int]], list[Floats]]:
+    """The specification puts the child last and lets it change fastest. Three programs differ."""
+    if len({scope[-1] for scope in scopes}) < len({scope[0] for scope in scopes}) == len(scopes):
+        # BN++ puts the child first. In an acyclic graph only one end can name every variable.
+        return [[*rest, child] for child, *rest in scopes], [np.moveaxis(t, 0, -1) for t in tables]
+    if is_agrum and any(len(scope) > 2 for scope in scopes):
+        warn("The comments show that aGrUM wrote this file, so the first parent changes fastest.")
+        return scopes, list(map(from_agrum_order, tables))
+    if not all(map(_has_rows, tables)):
+        turned = [table.reshape(table.shape[::-1]).T for table in tables]
+        if all(map(_has_rows, turned)):
+            warn("The rows sum to 1 only if the first variable changes fastest, as pgmpy writes.")
+            return scopes, turned
+    return scopes, tables
+
+
+def _has_rows(table: Floats) -> bool:
+    with np.errstate(all="ignore"):
+        return bool((np.abs(table.sum(axis=-1) - 1) <= ROUNDING).all())
+
+
+def _node(table: Floats, family: Family) -> Node:
+    return family.table(table)
+
+
+def read_evidence(text: str, schema: Schema) -> dict[str, str]:
+    """A count and that many pairs; older files start with a number of cases, which must be 1."""
+    scanner = Scanner(text, _COMMENTS)
+    evidence: dict[str, str] = {}
+    with scanner.placing_errors():
+        words = Scanner(text, _COMMENTS).words(2 * len(schema) + 3).split()
+        count = _count(scanner, "findings", MAX_FILE_VARIABLES)
+        if len(words) != 2 * count + 1:
+            if count != 1 or len(words) % 2:
+                raise LineError(1, "Expected one case: a count, then that many pairs of numbers.")
+            count = _count(scanner, "findings", len(schema))
+        for _ in range(count):
+            line, variable = scanner.line, schema[_index(scanner, "a variable", len(schema))]
+            code = _index(scanner, f"a state of {variable.name!r}", variable.size)
+            if evidence.setdefault(variable.name, variable.labels[code]) != variable.labels[code]:
+                raise LineError(line, f"{variable.name!r} is given two states.")
+        if scanner.next:
+            raise scanner.unexpected("the end of the file")
+    return evidence
+
+
+def write(model: object) -> str:
+    network = plain_network(model, "UAI")
+    named = [
+        variable.name
+        for index, variable in enumerate(network.schema)
+        if variable != Variable.discrete(str(index), range(variable.size))
+    ]
+    if named:
+        warn(
+            f"UAI holds no names: {listing(named)} and their states are numbered from 0, in order."
+        )
+    count = str(len(network.nodes))
+    lines = ["BAYES", count, " ".join(map(str, network.schema.sizes)), count]
+    for child, parents in enumerate(network.structure):
+        lines.append(" ".join(map(str, (len(parents) + 1, *parents, child))))
+    for node in network.nodes:
+        rows = written_rows(node.table())
+        lines += ["", str(node.table().size), *map(_without_exponents, rows)]
+    return "\n".join(lines) + "\n"
+
+
+def _without_exponents(row: str) -> str:
+    """pgmpy reads none."""
+    if "e" not in row:
+        return row
+    return " ".join(np.format_float_positional(float(word), trim="0") for word in row.split())
