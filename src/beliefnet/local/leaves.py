@@ -1,12 +1,13 @@
 """The distributions in the leaves of a partition, and their sufficient statistics."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from beliefnet.core.moments import Moments
-from beliefnet.core.types import Floats, Indexes
+from beliefnet.core.types import Codes, Floats, Indexes
 
 LOG_TWO_PI = float(np.log(2 * np.pi))
 POINT_TOLERANCE = 1e-12
@@ -91,3 +92,11 @@ class Linear:
 
 
 Leaves: TypeAlias = Categorical | Linear
+
+
+def cell_of(sizes: Iterable[int], codes: Codes) -> Indexes:
+    """Each row's place in a table over variables x rows `codes`, the last variable fastest."""
+    cell = np.zeros(codes.shape[1], dtype=np.int64)
+    for size, line in zip(sizes, codes, strict=True):
+        cell = cell * size + line
+    return cell

@@ -12,7 +12,7 @@ from beliefnet.core.moments import Moments
 from beliefnet.core.types import Codes, Flags, Floats, Indexes, Structure
 from beliefnet.kernels.gaussian_pieces import Arcs
 from beliefnet.kernels.gaussian_solve import Parameters
-from beliefnet.local.leaves import POINT_TOLERANCE, Linear
+from beliefnet.local.leaves import POINT_TOLERANCE, Linear, cell_of
 
 
 class Equation(NamedTuple):
@@ -94,10 +94,8 @@ class LinearSystem:
         """Fill the wholly blank lines of `numbers` with draws, or means, given their parents."""
         for slot, one in zip(self.slots, self._ordered, strict=True):
             if np.isnan(numbers[slot, :1]).any():
-                cell = np.zeros(numbers.shape[1], dtype=np.int64)
-                for parent in one.parents:
-                    cell = cell * self.arcs.sizes[parent] + codes[parent]
-                leaf = one.leaf_table[cell]
+                parents = list(one.parents)
+                leaf = one.leaf_table[cell_of(self.arcs.sizes[parents], codes[parents])]
                 numbers[slot] = one.leaves.centres(numbers[list(one.regressors)], leaf)
                 if rng is not None:
                     numbers[slot] += one.leaves.sds[leaf] * rng.standard_normal(len(leaf))

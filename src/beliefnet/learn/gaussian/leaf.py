@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import log
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,10 +11,13 @@ from beliefnet.core.moments import Moments
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.core.variable import Schema
-from beliefnet.learn.gaussian.regression import COLLINEAR, eliminate, regress
-from beliefnet.local.leaves import LOG_TWO_PI, Linear
+from beliefnet.local.leaves import Linear
 from beliefnet.local.partitioned import PartitionedNode
 
+if TYPE_CHECKING:
+    from beliefnet.kernels.gaussian_scores import Cells
+
+_COLLINEAR = 1e-12  # a smaller unexplained share of a column's variance counts as none
 _LEAST_ESS = 1e-6  # a marginal likelihood needs a proper prior
 
 
@@ -48,7 +53,7 @@ def linear_statistics(rows: Rows, schema: Schema, node: PartitionedNode) -> Mome
 def estimate_linear(statistics: Moments, prior: LinearPrior) -> Linear:
     """Maximum likelihood on the real and the imaginary cases together."""
     pooled = statistics + _imaginary(statistics, prior)
-    slopes, squares = regress(pooled.scatters, _floors(pooled, prior))
+    slopes, squares = _regress(pooled.scatters, _floors(pooled, prior))
     intercepts = pooled.means[:, -1] - (slopes * pooled.means[:, :-1]).sum(1)
     return Linear(intercepts, slopes, np.sqrt(squares / pooled.weights))
 
@@ -61,24 +66,25 @@ def log_prior(leaves: Linear, statistics: Moments, prior: LinearPrior) -> float:
 
 
 def bic_scores(statistics: Moments, prior: LinearPrior, total: float) -> Floats:
-    """Log-likelihood at the estimate with no prior, less half of log(total) a parameter."""
-    pooled = statistics + prior.cases(_guard(statistics) * _too_few(statistics))
-    squares = eliminate(pooled.scatters, _floors(pooled, prior))[0][:, -1]
-    fit = -0.5 * statistics.weights * (LOG_TWO_PI + np.log(squares / pooled.weights) + 1)
-    return fit - 0.5 * (statistics.width + 1) * np.log(max(total, 1.0))
+    """The highest log-likelihood, less half of log(total) a parameter.
+
+    A leaf whose line could pass through every case is given its column's variance instead.
+    """
+    return leaf_scores(bic_cells(statistics, prior, total))
 
 
 def bge_scores(statistics: Moments, prior: LinearPrior) -> Floats:
     """log p(child's cases | regressors' cases) under a normal-Wishart prior."""
+    return leaf_scores(bge_cells(statistics, prior))
+
+
+def bic_cells(statistics: Moments, prior: LinearPrior, total: float) -> "Cells":
+    return _cells(statistics, statistics, statistics[:0], np.empty(0), prior, total)
+
+
+def bge_cells(statistics: Moments, prior: LinearPrior) -> "Cells":
     before, freedom = normal_wishart(prior)
-    after = statistics + before
-    old, new = (np.log(eliminate(m.scatters, _floors(m, prior))[0]) for m in (before, after))
-    degrees = freedom + statistics.width
-    return (
-        bge_constants(statistics.weights, before.weights, degrees)
-        + 0.5 * (degrees * old[:, -1] + old[:, :-1].sum(1))
-        - 0.5 * ((degrees + statistics.weights) * new[:, -1] + new[:, :-1].sum(1))
-    )
+    return _cells(statistics, statistics + before, before, freedom, prior, 1.0)
 
 
 def normal_wishart(prior: LinearPrior) -> tuple[Moments, Floats]:
@@ -94,17 +100,35 @@ def normal_wishart(prior: LinearPrior) -> tuple[Moments, Floats]:
     return Moments(weights, regions.means, scatters), spread_weights + 1
 
 
-def bge_constants(cases: Floats, imaginary: Floats, degrees: Floats) -> Floats:
-    """The terms of BGe that depend on the family through its size alone."""
-    from scipy.special import gammaln
+def _cells(
+    cases: Moments,
+    after: Moments,
+    before: Moments,
+    freedom: Floats,
+    prior: LinearPrior,
+    total: float,
+) -> "Cells":
+    from beliefnet.kernels.gaussian_scores import Cells
 
-    gammas = gammaln((cases + degrees) / 2) - gammaln(degrees / 2)
-    return gammas - 0.5 * (cases * np.log(np.pi) + np.log1p(cases / imaginary))
+    arrays = [
+        *(cases.weights, after.scatters, _floors(after, prior)),
+        *(before.weights, freedom, before.scatters, _floors(before, prior), prior.scales),
+    ]
+    return Cells._make([*map(np.ascontiguousarray, arrays), 0.5 * log(max(total, 1.0))])
+
+
+def leaf_scores(cells: "Cells") -> Floats:
+    from beliefnet.kernels.gaussian_scores import score_leaves
+
+    width, scores = len(cells.variances), np.zeros(len(cells.cases))
+    score_leaves(cells, np.arange(width), np.empty((2, width + 3, width)), scores)
+    return scores
 
 
 def _imaginary(statistics: Moments, prior: LinearPrior) -> Moments:
     if prior.ess == 0:
-        return prior.cases(_guard(statistics) * _too_few(statistics))
+        is_exact_fit = statistics.weights < statistics.width + 0.5
+        return prior.cases(_guard(statistics) * is_exact_fit)
     if not prior.informed:
         return prior.cases(_guard(statistics))
     stated = prior.ess * prior.regions.weights
@@ -117,12 +141,20 @@ def _guard(statistics: Moments) -> Floats:
     return least / np.maximum(statistics.weights, least)
 
 
-def _too_few(statistics: Moments) -> Flags:
-    """Where a line could pass through every case."""
-    return statistics.weights < statistics.width + 0.5
-
-
 def _floors(moments: Moments, prior: LinearPrior) -> Floats:
     own = np.einsum("lii->li", moments.scatters)
-    usual = moments.weights[:, None] * prior.scales
-    return COLLINEAR * np.where(own > COLLINEAR**2 * usual, own, usual)
+    return _COLLINEAR * np.maximum(own, moments.weights[:, None] * prior.scales)
+
+
+def _regress(scatters: Floats, floors: Floats) -> tuple[Floats, Floats]:
+    """The slopes of the last column on the others, and its residual sum of squares.
+
+    A column that those before it explain to within its floor gets the slope 0.
+    """
+    work = scatters.copy()
+    for column in range(floors.shape[1] - 1):
+        pivots, floor = work[:, column, column], floors[:, column]
+        line = work[:, column] * ((pivots > floor) / np.maximum(pivots, floor))[:, None]
+        work -= work[:, :, column, None] * line[:, None]
+        work[:, column] = line
+    return work[:, :-1, -1].copy(), np.maximum(work[:, -1, -1], floors[:, -1])

@@ -1,7 +1,8 @@
 """Imaginary continuous cases: the expert's moments in a region, else each column's own."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
@@ -12,7 +13,7 @@ from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.data.cases import Cases
 from beliefnet.learn.gaussian.leaf import LinearPrior
 from beliefnet.learn.gaussian.scenarios import Scenarios
-from beliefnet.local.leaves import Linear
+from beliefnet.local.leaves import Linear, cell_of
 from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.models.network import Network
 
@@ -24,7 +25,9 @@ class GaussianPrior:
     """`expert` has numbers in all its tables; a continuous variable may lack them, or be absent."""
 
     def __init__(self, cases: Cases, ess: float, expert: Network | None = None) -> None:
-        self.schema, self.ess = cases.schema, ess
+        self.schema, self._ess = cases.schema, ess
+        # An expert's weight says nothing of a variable that the expert gave no numbers for.
+        self._unstated_ess = ess if expert is None else min(ess, 1.0)
         nodes = () if expert is None else expert.nodes
         self._stated = {n.name: n for n in nodes if n.variable.is_continuous and n.has_numbers}
         self._expert = expert if self._stated else None
@@ -40,21 +43,37 @@ class GaussianPrior:
         """For each leaf of a bound node."""
         parents = [self.schema.positions[name] for name in node.parents]
         slots = self.schema.slots_of((*node.regressors, node.name))
-        prior = self._of_partition(slots, parents, node.leaf_of, node.leaf_count)
+        child = self.schema.positions[node.name]
+        prior = self._of_partition(child, slots, parents, node.leaf_of, node.leaf_count)
         own = self._stated.get(node.name)
         if isinstance(own, PartitionedNode) and _same_partition(own, node):
             assert isinstance(own.leaves, Linear)
-            return LinearPrior(_following(own.leaves, prior.regions), prior.scales, self.ess, True)
+            return replace(prior, regions=_following(own.leaves, prior.regions))
         return prior
 
     def of_family(self, child: int, parents: Sequence[int]) -> LinearPrior:
         """For each combination of the discrete parents' states, the last one fastest."""
         discrete = [parent for parent in parents if self.schema.sizes[parent]]
         regressors = [parent for parent in parents if not self.schema.sizes[parent]]
-        sizes = self.schema.sizes[discrete].tolist()
-        strides = np.array([prod(sizes[axis + 1 :]) for axis in range(len(sizes))], dtype=np.int64)
-        slots = self.schema.slots[[*regressors, child]]
-        return self._of_partition(slots, discrete, lambda codes: strides @ codes, prod(sizes))
+        return self.of_cells(child, discrete, self.schema.slots[[*regressors, child]])
+
+    def of_cells(self, child: int, parents: Sequence[int], slots: Indexes) -> LinearPrior:
+        """Like `of_family` with these discrete parents, but over any continuous variables."""
+        sizes = self.schema.sizes[list(parents)].tolist()
+        return self._of_partition(child, slots, list(parents), partial(cell_of, sizes), prod(sizes))
+
+    def of_splits(self, child: int, parents: Sequence[int], extras: Indexes) -> LinearPrior:
+        """`of_family` with each discrete variable of `extras` as a last parent, end to end."""
+        if self._expert is not None:
+            each = [self.of_family(child, [*parents, extra]) for extra in extras.tolist()]
+            return replace(each[0], regions=Moments.stacked([one.regions for one in each]))
+        sizes = self.schema.sizes
+        cells = prod(np.maximum(sizes[list(parents)], 1).tolist()) * sizes[extras]
+        regressors = [parent for parent in parents if not sizes[parent]]
+        return self.of_regions(child, regressors, np.repeat(1 / cells, cells))
+
+    def ess_of(self, child: int) -> float:
+        return self._ess if self.schema.names[child] in self._stated else self._unstated_ess
 
     def of_regions(self, child: int, regressors: Sequence[int], shares: Floats) -> LinearPrior:
         """For regions known only by their prior probabilities: each has the overall moments."""
@@ -62,10 +81,15 @@ class GaussianPrior:
         regions = overall.regions[np.zeros(len(shares), dtype=np.int64)]
         least = _LEAST_SHARE / max(len(shares), 1)
         regions *= np.where(shares > 0, shares, least)
-        return LinearPrior(regions, overall.scales, self.ess, overall.informed)
+        return replace(overall, regions=regions)
 
     def _of_partition(
-        self, slots: Indexes, parents: list[int], leaf_of: Callable[[Codes], Indexes], count: int
+        self,
+        child: int,
+        slots: Indexes,
+        parents: list[int],
+        leaf_of: Callable[[Codes], Indexes],
+        count: int,
     ) -> LinearPrior:
         shares = self._shares(parents, leaf_of, count)
         everywhere = np.zeros(count, dtype=np.int64)
@@ -78,8 +102,8 @@ class GaussianPrior:
             regions = scenarios.moments(slots, leaf, count)
             regions += regions.merged()[everywhere] * (regions.weights == 0).astype(np.float64)
         regions *= np.maximum(shares, _LEAST_SHARE / count) / regions.weights
-        informed = self.schema.names[self.schema.continuous[slots[-1]]] in self._stated
-        return LinearPrior(regions, self.scales[slots], self.ess, informed)
+        informed = self.schema.names[child] in self._stated
+        return LinearPrior(regions, self.scales[slots], self.ess_of(child), informed)
 
     def _shares(
         self, parents: list[int], leaf_of: Callable[[Codes], Indexes], count: int
