@@ -1,0 +1,203 @@
+"""Local search over orders, on a graph of scored families (see `family_cache`).
+
+Each variable takes its parents from those before it. A step moves one variable to its best place;
+the variables that it passes choose their parents anew, starting from those that they had.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefnet.kernels.compile import kernel
+from beliefnet.kernels.family_cache import REQUESTED, UNKNOWN, Graph
+
+Integers = NDArray[np.int64]
+_BLOCKED, _REQUIRED = -1, -2  # in place of a family
+
+
+class Walk(NamedTuple):
+    """Each array has an entry for each variable."""
+
+    order: Integers
+    ranks: Integers  # the place of each variable in the order
+    network: Integers
+    passed: Integers  # by place: the family of the variable there, once the moving one has passed
+    queue: Integers  # a ring of the variables to move
+    queued: Integers
+    saved_order: Integers
+    saved_network: Integers
+    counters: Integers  # see below
+
+
+_HEAD, _LENGTH, _MISSES, _RANDOM = range(4)
+
+
+@kernel(inner=True, borrows=True)
+def _random(walk: Walk, bound: int) -> int:
+    state = walk.counters[_RANDOM] * 6364136223846793005 + 1442695040888963407
+    walk.counters[_RANDOM] = state
+    return (state >> 33 & 0x7FFFFFFF) % bound
+
+
+@kernel(inner=True, borrows=True)
+def _enqueue(walk: Walk, variable: int) -> None:
+    if not walk.queued[variable]:
+        walk.queued[variable] = 1
+        walk.queue[(walk.counters[_HEAD] + walk.counters[_LENGTH]) % len(walk.queue)] = variable
+        walk.counters[_LENGTH] += 1
+
+
+@kernel(inner=True, borrows=True)
+def _choose_parents(
+    graph: Graph, ranks: Integers, family: int, changed: int, end: int, tolerance: float
+) -> int:
+    """The family after `changed` becomes available (v) or unavailable (~v) as a parent.
+
+    The others available are those before the place `end`.
+    """
+    variables, requests = graph.variables, graph.requests
+    variable, move = max(changed, ~changed), graph.first_moves[family]
+    while move < graph.first_moves[family + 1] and variables[move] != changed:
+        move += 1
+    if move == graph.first_moves[family + 1]:
+        if changed < 0:
+            for parent in graph.parents[family]:
+                if parent == variable:
+                    return _REQUIRED
+                if parent < 0:
+                    break
+        return family
+    while True:
+        if graph.targets[move] < 0:
+            if graph.targets[move] == UNKNOWN and requests[0] + 1 < len(requests):
+                graph.targets[move] = REQUESTED
+                requests[0] += 1
+                requests[requests[0]] = move
+            return _BLOCKED
+        family = graph.targets[move]
+        move = graph.first_moves[family]
+        while True:
+            if move == graph.first_moves[family + 1] or graph.gains[move] <= tolerance:
+                return family
+            other = variables[move]
+            if other < 0 or (changed >= 0 if other == variable else ranks[other] < end):
+                break
+            move += 1
+
+
+@kernel(inner=True, borrows=True)
+def _adopt(graph: Graph, walk: Walk, variable: int, family: int) -> None:
+    """Give a variable a family, and queue the variables that this concerns."""
+    if family != walk.network[variable]:
+        for concerned in (walk.network[variable], family):
+            for parent in graph.parents[concerned]:
+                if parent < 0:
+                    break
+                _enqueue(walk, np.int64(parent))
+        _enqueue(walk, variable)
+        walk.network[variable] = family
+
+
+@kernel(inner=True, borrows=True)
+def _move(graph: Graph, walk: Walk, variable: int, goal: int, tolerance: float) -> float:
+    """Move a variable toward the place `goal` or, if that is -1, to its best. Returns the gain."""
+    order, ranks, network, scores = walk.order, walk.ranks, walk.network, graph.scores
+    mentions, home, bit = graph.mentions, ranks[variable], 1 << (variable & 63)
+    best_gain, best_place, best_family = 0.0, home, network[variable]
+    for step in (-1, 1):
+        last = goal
+        if goal < 0:  # a variable gains nothing beyond the last one that wants it, or that it wants
+            last = 0 if step < 0 else len(order) - 1
+        family, gain, is_known = network[variable], 0.0, True
+        for place in range(home + step, last + step, step):
+            other = order[place]
+            old = new = network[other]
+            own = family
+            if family >= 0 and mentions[family] >> (other & 63) & 1:
+                changed = ~other if step < 0 else other
+                own = _choose_parents(graph, ranks, family, changed, place, tolerance)
+            if mentions[old] & bit and own != _REQUIRED:
+                changed = variable if step < 0 else ~variable
+                new = _choose_parents(graph, ranks, old, changed, place, tolerance)
+            if own == _REQUIRED or new == _REQUIRED:
+                break
+            walk.passed[place] = new
+            is_known = is_known and own >= 0 and new >= 0
+            if is_known and (own != family or new != old or goal >= 0):
+                gain += scores[own] - scores[family] + scores[new] - scores[old]
+                if gain > best_gain + tolerance or goal >= 0:
+                    best_gain, best_place, best_family = gain, place, own
+            family = own
+        walk.counters[_MISSES] += not is_known
+    step = 1 if best_place > home else -1
+    for place in range(home + step, best_place + step, step):
+        other = order[place]
+        order[place - step], ranks[other] = other, place - step
+        _adopt(graph, walk, other, walk.passed[place])
+    order[best_place], ranks[variable] = variable, best_place
+    _adopt(graph, walk, variable, best_family)
+    return best_gain
+
+
+@kernel(inner=True, borrows=True)
+def _kick(graph: Graph, walk: Walk, variable: int, tolerance: float) -> tuple[float, int]:
+    """Turn round a random arc of the variable. Returns the gain, and the arc's other end."""
+    other, seen = variable, 0
+    for child in range(len(walk.network)):
+        family = walk.network[child]
+        if child == variable or graph.mentions[family] >> (variable & 63) & 1:
+            for parent in graph.parents[family]:
+                if parent < 0:
+                    break
+                if parent == variable or child == variable:
+                    seen += 1
+                    if _random(walk, seen) == 0:
+                        other = child + parent - variable
+    moved, fixed = (variable, other) if _random(walk, np.int64(2)) else (other, variable)
+    walk.queued[moved] += 1  # its neighbours adapt before it may move back
+    gain = _move(graph, walk, moved, walk.ranks[fixed], tolerance)
+    walk.queued[moved] -= 1
+    return gain, other
+
+
+@kernel(borrows=True)
+def try_kicks(
+    graph: Graph,
+    walk: Walk,
+    starts: Integers,
+    kicks: Integers,
+    seeds: Integers,
+    tolerance: float,
+    gains: NDArray[np.float64],
+    blocked: NDArray[np.bool_],
+) -> None:
+    """Trial t turns round `kicks[t]` arcs near `starts[t]`, and moves variables while that gains.
+
+    A trial that ends lower is undone. It is `blocked` if it needed a family that is not scored.
+    """
+    counters, count = walk.counters, len(walk.order)
+    for trial in range(len(starts)):
+        for place in range(count):
+            walk.saved_order[place] = walk.order[place]
+            walk.saved_network[place] = walk.network[place]
+        counters[_MISSES], counters[_RANDOM] = 0, seeds[trial]
+        gain, variable = 0.0, starts[trial]
+        for _ in range(kicks[trial]):
+            loss, variable = _kick(graph, walk, variable, tolerance)
+            gain += loss
+        is_kicked = counters[_MISSES] == 0
+        _enqueue(walk, starts[trial])
+        while counters[_LENGTH]:
+            variable = walk.queue[counters[_HEAD]]
+            counters[_HEAD] = (counters[_HEAD] + 1) % count
+            counters[_LENGTH] -= 1
+            if is_kicked:
+                gain += _move(graph, walk, variable, np.int64(-1), tolerance)
+            walk.queued[variable] = 0
+        if gain < -tolerance:
+            for place in range(count):
+                walk.order[place] = walk.saved_order[place]
+                walk.ranks[walk.order[place]] = place
+                walk.network[place] = walk.saved_network[place]
+        gains[trial], blocked[trial] = gain, counters[_MISSES] > 0

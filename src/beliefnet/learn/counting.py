@@ -1,0 +1,138 @@
+"""Weighted counts of discrete families."""
+
+from collections.abc import Sequence
+from math import ceil, log2, prod
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefnet.core.limits import MAX_TABLE_CELLS, check_limit
+from beliefnet.core.parallel import spans
+from beliefnet.core.rows import Rows
+from beliefnet.core.types import Floats, Indexes
+from beliefnet.core.variable import Schema
+from beliefnet.kernels import counting
+
+_MOST_STATES_WITH_BITS = 32
+_MOST_BITS_PER_ROW = 4
+_PACKED_AT_ONCE = 1 << 21  # codes
+
+
+def count_families(rows: Rows, schema: Schema, families: Sequence[Sequence[int]]) -> list[Floats]:
+    """A table for each family, with its axes. A row counts where it has no blank in the family."""
+    sizes = schema.sizes.tolist()
+    shapes = [[sizes[member] for member in family] for family in families]
+    starts = [0]
+    for family, shape in zip(families, shapes, strict=True):
+        if prod(shape) > MAX_TABLE_CELLS:
+            what = f"Cells in the table of {schema.names[family[-1]]!r}"
+            check_limit(prod(shape), MAX_TABLE_CELLS, what)
+        starts.append(starts[-1] + prod(shape))
+    members = np.array([member for family in families for member in family], dtype=np.int64)
+    ends = np.cumsum([len(family) for family in families], dtype=np.int64)
+    counts = np.zeros(starts[-1])
+    row_cells = np.empty(len(rows), dtype=np.int32)
+    lines = schema.slots[members]
+    counting.count_tables(
+        rows.codes, rows.weights, lines, schema.sizes[members], ends, row_cells, counts
+    )
+    return [
+        counts[start:end].reshape(shape)
+        for start, end, shape in zip(starts, starts[1:], shapes, strict=False)
+    ]
+
+
+class Tables(NamedTuple):
+    """Table t is that of the family `owners[t]` with the parent `toggled[t]` added or removed.
+
+    An added parent is the first axis. Toggling the child gives the family's own table.
+    """
+
+    members: Indexes  # a line for each family: (*parents, child), padded with -1
+    owners: Indexes  # ascending
+    toggled: Indexes
+    starts: Indexes  # of the tables, which lie end to end, and the end of the last
+    largest_family: int  # in cells
+
+    def axes(self) -> list[tuple[int, ...]]:
+        """The `(*parents, child)` of each table."""
+        families = [tuple(v for v in line if v >= 0) for line in self.members.tolist()]
+        axes = []
+        for owner, toggled in zip(self.owners.tolist(), self.toggled.tolist(), strict=True):
+            family = families[owner]
+            if toggled not in family:
+                family = (toggled, *family)
+            elif toggled != family[-1]:
+                family = tuple(member for member in family if member != toggled)
+            axes.append(family)
+        return axes
+
+
+class NeighbourCounter:
+    """Rows without blanks, indexed so that a family is counted with many extra parents at once."""
+
+    def __init__(self, rows: Rows, schema: Schema) -> None:
+        assert rows.codes.min(initial=0) >= 0, "a search needs cases without blanks"
+        total = float(rows.weights.sum())
+        is_whole = total < 2**53 and bool((rows.weights == np.rint(rows.weights)).all())
+        self._unit = 1.0 if is_whole else 2.0 ** max(ceil(log2(total)) - 61, -1000)
+        weights = np.rint(rows.weights / self._unit).astype(np.int64)
+        states = int(schema.sizes.sum())
+        self._index = counting.Index(
+            rows.codes,
+            schema.slots,
+            schema.sizes,
+            weights,
+            np.cumsum(schema.sizes) - schema.sizes,
+            np.zeros(len(schema), dtype=np.int64),
+            np.zeros(states, dtype=np.int64),
+            np.zeros(states + 1, dtype=np.int64),
+            np.empty(rows.codes.size + 1, dtype=np.int32),  # most of it is never touched
+            *_bit_sets(rows, schema, weights if is_whole else weights[:0]),
+        )
+        counting.list_rows(self._index, np.zeros(states, dtype=np.int64))
+
+    def count(self, tables: Tables) -> Floats:
+        counts = np.zeros(tables.starts[-1], dtype=np.int64)
+        masks = np.empty((2 * counting.MOST_MASKS, counting.BLOCK), dtype=np.int64)
+        row_cells = np.empty(len(self._index.weights), dtype=np.int32)
+        counting.count_neighbours(
+            self._index,
+            *tables[:4],
+            np.empty(tables.largest_family, dtype=np.int64),
+            np.empty_like(tables.owners),
+            counting.Scratch(row_cells, masks, np.empty(len(masks), dtype=np.int64)),
+            counts,
+        )
+        return counts * self._unit
+
+
+def _bit_sets(rows: Rows, schema: Schema, weights: Indexes) -> tuple[Indexes, Indexes, Indexes]:
+    """`first_sets`, `bits` and `shifts` of an index; no variable has bits if `weights` is empty."""
+    digits = range(int(weights.max(initial=0)).bit_length())
+    planes = [np.flatnonzero(weights >> digit & 1) for digit in digits]
+    if sum(map(len, planes)) > _MOST_BITS_PER_ROW * len(rows):
+        planes = []
+    words = [-(-len(plane) // 64) for plane in planes]
+    shifts = np.zeros(-(-sum(words) // counting.LANES) * counting.LANES, dtype=np.int64)
+    sizes = schema.sizes * ((schema.sizes <= _MOST_STATES_WITH_BITS) & bool(planes))
+    first_sets = np.where(sizes > 0, np.cumsum(sizes) - sizes, -1)
+    bits = np.zeros((sizes.sum(), len(shifts)), dtype=np.int64)
+    packed, variables = bits.view(np.uint8), np.flatnonzero(sizes)
+    # With the largest variables first, those that have a state are a prefix.
+    variables = variables[np.argsort(-sizes[variables], kind="stable")]
+    bit_rows = np.full(64 * len(shifts), -1)
+    start = 0
+    for digit, plane in enumerate(planes):
+        bit_rows[64 * start : 64 * start + len(plane)] = plane
+        shifts[start : start + words[digit]] = digit
+        start += words[digit]
+    padding = np.flatnonzero(bit_rows < 0)
+    for span in spans(len(variables), max(_PACKED_AT_ONCE // max(len(bit_rows), 1), 1)):
+        some = variables[span]
+        codes = rows.codes[schema.slots[some]].take(bit_rows, axis=1, mode="clip")
+        codes[:, padding] = -1
+        for state in range(sizes[some[0]]):
+            lines = first_sets[some[sizes[some] > state]] + state
+            packed[lines] = np.packbits(codes[: len(lines)] == state, axis=1)
+    return first_sets, bits, shifts

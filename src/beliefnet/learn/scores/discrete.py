@@ -1,0 +1,142 @@
+"""BDe, BDeu, K2 and BIC of discrete families."""
+
+from copy import copy
+from functools import cached_property
+from itertools import pairwise
+from math import log
+from typing import Self
+
+import numpy as np
+
+from beliefnet.core.limits import MAX_TABLE_CELLS
+from beliefnet.core.parallel import parallel_map
+from beliefnet.core.rows import Rows
+from beliefnet.core.types import Flags, Floats, Indexes
+from beliefnet.core.variable import Schema
+from beliefnet.data.cases import Cases
+from beliefnet.kernels.table_scores import score_tables
+from beliefnet.learn.counting import NeighbourCounter, Tables
+from beliefnet.learn.problem import Problem
+from beliefnet.learn.scores.family import Families
+
+# A search adds no parent that makes a table larger than this many cells for each case.
+CELLS_PER_CASE = 4
+LEAST_CELL_LIMIT, MOST_CELL_LIMIT = 1 << 12, 1 << 20
+_GROUP_CELLS = 1 << 15  # counted and scored together, within the cache
+_PASS_CELLS = 1 << 22  # asked of chunks in one pass
+_LEAST_PRIOR = 1e-300
+_NOTHING = np.empty(0)
+
+
+class DiscreteScore:
+    def __init__(self, problem: Problem, cases: Cases) -> None:
+        self._schema, self._prior, self._cases = problem.schema, problem.prior, cases
+        self._total = cases.total
+        self.has_expert = problem.score == "bde" and problem.prior.network is not None
+        self._kind = problem.score
+        self._is_rough = False
+        self._counter = None
+        if cases.resident is not None:
+            self._counter = NeighbourCounter(cases.resident, problem.schema)
+        limit = min(max(CELLS_PER_CASE * self._total, LEAST_CELL_LIMIT), MOST_CELL_LIMIT)
+        self.cell_limit = float(limit)
+
+    def rough(self) -> Self:
+        """The score with the expert's prior counts taken from a sample, not from inference."""
+        score = copy(self)
+        score._is_rough = True
+        return score
+
+    def neighbours(self, families: Families, wanted: Flags) -> Floats:
+        sizes = np.append(self._schema.sizes, 1).astype(np.float64)  # the last is for padding
+        children, parents = families
+        lines = np.arange(len(children))
+        members = np.full((len(children), parents.shape[1] + 1), -1)
+        members[:, :-1] = parents
+        members[lines, (parents >= 0).sum(1)] = children
+        family_cells = sizes[members].prod(1)
+        is_member = np.zeros((len(children), len(sizes)), dtype=np.bool_)
+        is_member[lines[:, None], members] = True
+
+        owners, toggled = np.nonzero(wanted)
+        is_extra = ~is_member[owners, toggled]
+        cells = family_cells[owners]
+        usable = cells <= MAX_TABLE_CELLS
+        size = np.where(toggled == children[owners], 1, sizes[toggled])
+        cells = np.where(is_extra, cells * size, cells / np.maximum(size, 1))
+        usable &= ~is_extra | ((cells <= self.cell_limit) & (size > 1))
+        owners, toggled, cells = owners[usable], toggled[usable], cells[usable].astype(np.int64)
+
+        result = np.full(wanted.shape, -np.inf)
+        if len(owners):
+            largest = int(family_cells[owners].max())
+            result[owners, toggled] = self._scores(members, owners, toggled, cells, largest)
+        return result
+
+    def _scores(
+        self, members: Indexes, owners: Indexes, toggled: Indexes, cells: Indexes, largest: int
+    ) -> Floats:
+        children = members[np.arange(len(members)), (members >= 0).sum(1) - 1][owners]
+        starts = np.zeros(len(cells) + 1, dtype=np.int64)
+        np.cumsum(cells, out=starts[1:])
+
+        def score(span: slice) -> Floats:
+            low, high = owners[span.start], owners[span.stop - 1] + 1
+            own_starts = starts[span.start : span.stop + 1] - starts[span.start]
+            tables = Tables(members[low:high], owners[span] - low, toggled[span], own_starts, largest)
+            if self._counter is not None:
+                return self._evaluate(tables, children[span], self._counter.count(tables))
+            counts = self._cases.sum(_count, self._schema, tables)
+            return self._evaluate(tables, children[span], counts)
+
+        if self._counter is None:
+            scores = np.concatenate([*map(score, _groups(starts, _PASS_CELLS))])
+        else:
+            scores = np.concatenate(parallel_map(score, _groups(starts, _GROUP_CELLS)))
+        if self._kind == "bic":
+            parameters = cells - cells // self._schema.sizes[children]
+            scores -= 0.5 * log(max(self._total, 1)) * parameters
+        return scores
+
+    def _evaluate(self, tables: Tables, children: Indexes, counts: Floats) -> Floats:
+        table_priors = cell_priors = _NOTHING
+        if self.has_expert:
+            cell_priors = self._expert_counts(tables, children)
+        elif self._kind == "k2":
+            table_priors = np.ones(len(children))
+        elif self._kind != "bic":
+            table_priors = self._prior.ess / (tables.starts[1:] - tables.starts[:-1])
+        states, scores = self._schema.sizes[children], np.empty(len(children))
+        arguments, factors = np.empty((2, 4 * len(counts) + 1))
+        ends = np.empty_like(states)
+        score_tables(
+            counts, tables.starts, states, table_priors, cell_priors, arguments, factors, ends, scores
+        )
+        return scores
+
+    def _expert_counts(self, tables: Tables, children: Indexes) -> Floats:
+        if not self._is_rough:
+            exact = self._prior.family_counts(tables.axes())
+            return np.maximum(np.concatenate([table.ravel() for table in exact]), _LEAST_PRIOR)
+        # One more imaginary case, spread evenly, keeps every count above zero.
+        cells = np.diff(tables.starts)
+        counts = self._imagined.count(tables) + np.repeat(1 / cells, cells)
+        share = self._prior.child_ess[children] / (len(self._prior.imagined_rows) + 1)
+        return counts * np.repeat(share, cells)
+
+    @cached_property
+    def _imagined(self) -> NeighbourCounter:
+        return NeighbourCounter(self._prior.imagined_rows, self._schema)
+
+
+def _count(rows: Rows, schema: Schema, tables: Tables) -> Floats:
+    return NeighbourCounter(rows, schema).count(tables)
+
+
+def _groups(starts: Indexes, cells: int) -> list[slice]:
+    """Runs of tables with about `cells` cells each."""
+    if starts[-1] <= cells:
+        return [slice(0, len(starts) - 1)]
+    band = starts[:-1] // cells
+    cuts = np.flatnonzero(band[1:] != band[:-1]) + 1
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(band)])]

@@ -1,0 +1,182 @@
+"""The scored families that all searches share, within a memory bound."""
+
+from collections.abc import Sequence
+from math import log
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefnet.core.limits import MAX_TABLE_CELLS
+from beliefnet.core.errors import LimitError
+from beliefnet.core.parallel import spans
+from beliefnet.core.types import Flags, Indexes, Structure
+from beliefnet.kernels.family_cache import UNKNOWN, Directory, Graph, enter, store
+from beliefnet.learn.problem import Problem
+from beliefnet.learn.scores.family import Families, FamilyScore
+
+CACHE_BYTES = 150_000_000
+MOST_REQUESTS = 1 << 14
+_SCORED_AT_ONCE = 1 << 19  # families x variables
+_BYTES_PER_MOVE = 16
+
+
+class FamilyCache:
+    """Families are numbered; a network is an array with the family of each variable.
+
+    No move adds an arc outside `candidates` (parents x children) or removes a required one, so
+    whatever a search reaches obeys the rules.
+    """
+
+    def __init__(self, problem: Problem, score: FamilyScore, candidates: Flags, total: float):
+        self.problem, self._score = problem, score
+        self.tolerance = 1e-7 + 1e-10 * total  # scores this close are equal but for rounding
+        self._addable = np.ascontiguousarray(candidates.T)
+        self._removable = np.ascontiguousarray(~problem.required.T)
+        self._expected = np.ascontiguousarray(problem.expected.T)
+        self._width = max(problem.max_parents, int(self._expected.sum(1).max())) + 2
+        count = len(problem.schema)
+        self._words = np.random.default_rng(0).integers(0, 2**63, (2, count))
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget every family; the numbers given out so far mean nothing afterwards."""
+        self.size = 0
+        self.graph = Graph(
+            np.empty(0),
+            np.empty((0, self._width), dtype=np.int16),
+            np.zeros(1, dtype=np.int64),
+            np.empty(0, dtype=np.int64),
+            np.empty(0, dtype=np.int32),
+            np.empty(0),
+            np.empty(0, dtype=np.int32),
+            np.zeros(MOST_REQUESTS + 1, dtype=np.int64),
+        )
+        none = np.empty(0, dtype=np.int64)
+        slots = np.full(1 << 12, -1, dtype=np.int32)
+        self._directory = Directory(self._words, none, none, slots)
+
+    @property
+    def is_full(self) -> bool:
+        moves = int(self.graph.first_moves[self.size])
+        return self.size * (2 * self._width + 56) + moves * _BYTES_PER_MOVE > CACHE_BYTES
+
+    def make_room(self, network: Indexes) -> None:
+        """If the cache is full, keep only the families of `network`, renumbering it in place."""
+        if self.is_full:
+            structure = self.structure(network)
+            self.clear()
+            network[:] = self.network(structure)
+
+    def network(self, structure: Sequence[Sequence[int]]) -> Indexes:
+        bases = np.full((len(structure), self._width), -1, dtype=np.int16)
+        for line, parents in zip(bases, structure, strict=True):
+            line[: len(parents)] = sorted(parents)
+        network = self._find(np.arange(len(bases)), bases, np.full(len(bases), -1))
+        for child in np.flatnonzero(~np.isfinite(self.graph.scores[network])):
+            raise LimitError(
+                f"The parents that {self.problem.schema.names[child]!r} must start with make a "
+                f"table of more than the limit of {MAX_TABLE_CELLS:,} cells."
+            )
+        return network
+
+    def structure(self, network: Indexes) -> Structure:
+        lines = self.graph.parents[network].tolist()
+        return tuple(tuple(line[: line.index(-1)]) for line in lines)
+
+    def total(self, network: Indexes) -> float:
+        return float(self.graph.scores[network].sum())
+
+    def additions(self, network: Indexes) -> tuple[Indexes, Indexes, NDArray[np.float64]]:
+        """The parents, children and gains of the arcs that would raise the score, if legal."""
+        starts = self.graph.first_moves[network]
+        lengths = self.graph.first_moves[network + 1] - starts
+        children = np.repeat(np.arange(len(network)), lengths)
+        moves = np.arange(len(children)) + (starts - np.cumsum(lengths) + lengths)[children]
+        adds = self.graph.variables[moves] >= 0
+        moves = moves[adds]
+        return self.graph.variables[moves].astype(np.int64), children[adds], self.graph.gains[moves]
+
+    def serve(self) -> bool:
+        """Score the families that a search has requested; false if there were none."""
+        graph = self.graph
+        moves = graph.requests[1 : 1 + graph.requests[0]]
+        if not len(moves):
+            return False
+        graph.requests[0] = 0
+        graph.targets[moves] = UNKNOWN
+        sources = graph.first_moves[: self.size + 1].searchsorted(moves, "right") - 1
+        listed = graph.variables[moves].astype(np.int64)
+        children = self._directory.children[sources]
+        found = self._find(children, graph.parents[sources], np.maximum(listed, ~listed))
+        self.graph.targets[moves] = found
+        return True
+
+    def _find(self, children: Indexes, bases: NDArray[np.int16], toggled: Indexes) -> Indexes:
+        self._reserve_families(self.size + len(children) + 1)
+        found = np.empty_like(children)
+        end = enter(self._directory, self.graph.parents, self.size, children, bases, toggled, found)
+        first = self.size
+        for span in spans(end - first, max(_SCORED_AT_ONCE // len(self._addable), 1)):
+            self._score_new(first + span.stop)
+        return found
+
+    def _score_new(self, end: int) -> None:
+        children = self._directory.children[self.size : end]
+        parents = self.graph.parents[self.size : end]
+        lines, places = np.nonzero(parents >= 0)
+        wanted = self._addable[children]
+        limit = self.problem.max_parents
+        wanted[parents[:, limit - 1] >= 0 if limit else slice(None)] = False
+        members = parents[lines, places]
+        wanted[lines, members] = self._removable[children[lines], members]
+        wanted[np.arange(len(children)), children] = True
+        padded = parents[:, : places.max(initial=-1) + 2].astype(np.int64)
+        scores = self._score.neighbours(Families(children, padded), wanted)
+        self._reserve_moves(self.graph.first_moves[self.size] + np.count_nonzero(wanted))
+        log_kappa = log(self.problem.kappa)
+        store(
+            self.graph,
+            self._directory,
+            self.size,
+            scores,
+            wanted,
+            self._expected,
+            log_kappa,
+            self.tolerance,
+        )
+        self.size = end
+
+    def _reserve_families(self, count: int) -> None:
+        graph, directory = self.graph, self._directory
+        if count <= len(graph.scores):
+            return
+        room = max(2 * count, 1 << 12)
+        self.graph = graph._replace(
+            scores=_grown(graph.scores, room),
+            parents=_grown(graph.parents, room),
+            first_moves=_grown(graph.first_moves, room + 1),
+            mentions=_grown(graph.mentions, room),
+        )
+        children = _grown(directory.children, room)
+        slots = np.full(2 << room.bit_length(), -1, dtype=np.int32)
+        self._directory = Directory(self._words, np.empty_like(children), children, slots)
+        old, nothing = slice(self.size), np.full(self.size, -1)
+        found = np.empty_like(nothing)
+        enter(self._directory, self.graph.parents, 0, children[old], graph.parents[old], nothing, found)
+
+    def _reserve_moves(self, count: int) -> None:
+        graph = self.graph
+        if count > len(graph.gains):
+            room = max(count + count // 2, 1 << 16)
+            self.graph = graph._replace(
+                variables=_grown(graph.variables, room),
+                gains=_grown(graph.gains, room),
+                targets=_grown(graph.targets, room),
+            )
+
+
+def _grown(array: NDArray[Any], length: int) -> NDArray[Any]:
+    grown = np.empty((length, *array.shape[1:]), dtype=array.dtype)
+    grown[: len(array)] = array
+    return grown
