@@ -70,7 +70,12 @@ def climb(
     are requested too. `scratch` is 6 x variables.
     """
     count, requests = len(network), graph.requests
-    best_moves, best_undos, level_moves, level_undos = scratch[2], scratch[3], scratch[4], scratch[5]
+    best_moves, best_undos, level_moves, level_undos = (
+        scratch[2],
+        scratch[3],
+        scratch[4],
+        scratch[5],
+    )
     while True:
         _find_descendants(graph, network, scratch, below)
         best_gain, chosen, levels = 0.0, -1, 0

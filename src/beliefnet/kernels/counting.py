@@ -71,7 +71,9 @@ def _shared_weight(typing: Any, masks: Any, at: Any, bits: Any, to: Any, shifts:
         total = cgutils.alloca_once_value(builder, vector(None))
         with cgutils.for_range_slice(builder, word(0), length, word(LANES)) as (index, _):
             ones = call("llvm.ctpop", vector, builder.and_(load(0, index), load(2, index)))
-            builder.store(builder.add(builder.load(total), builder.shl(ones, load(4, index))), total)
+            builder.store(
+                builder.add(builder.load(total), builder.shl(ones, load(4, index))), total
+            )
         return call("llvm.vector.reduce.add", word, builder.load(total))
 
     return types.int64(masks, at, bits, to, shifts, span), generate

@@ -40,11 +40,11 @@ def settled(expert: Network, schema: Schema) -> Network:
         if name not in schema.positions:
             raise unknown_name("column", name, schema.names, "in the expert's network")
     nodes = [node.settled(schema) if isinstance(node, Sketch) else node for node in expert.nodes]
-    widened = (
-        new if isinstance(old, Sketch) else _widened(old, expert, schema)
+    extended = (
+        new if isinstance(old, Sketch) else widened(old, expert, schema)
         for old, new in zip(expert.nodes, nodes, strict=True)
     )
-    return Network(widened, expert.about)
+    return Network(extended, expert.about)
 
 
 def is_too_large(node: Node, schema: Schema) -> bool:
@@ -64,7 +64,7 @@ def imagined_network(expert: Network, schema: Schema) -> Network:
             if not variable.is_continuous:
                 nodes.append(Table(variable.name, variable.labels, _uniform((variable.size,))))
             continue
-        node = _widened(expert.node(variable.name), expert, schema)
+        node = widened(expert.node(variable.name), expert, schema)
         if not variable.is_continuous and not is_too_large(node, schema):
             table, _ = _stated(node.bind(schema))
             blend = ZERO_BLEND * (table == 0).any(axis=-1, keepdims=True)
@@ -74,7 +74,7 @@ def imagined_network(expert: Network, schema: Schema) -> Network:
     return Network(nodes)
 
 
-def _widened(node: Node, expert: Network, schema: Schema) -> Node:
+def widened(node: Node, expert: Network, schema: Schema) -> Node:
     """The node over the states of `schema`, which start with its own.
 
     A new state of its own has probability zero. A parent's new state leaves the row open.

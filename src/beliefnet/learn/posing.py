@@ -109,6 +109,7 @@ def problem_for(cases: Cases, prior: Prior, rules: Rules, settings: Mapping[str,
     )
     chosen = {
         "score": score,
+        "is_prior_default": prior.is_default and settings["score"] == "auto",
         "kappa": float(settings["kappa"] or _default_kappa(prior, settings["score"])),
         "target": None if settings["target"] is None else schema.index(settings["target"]),
     }

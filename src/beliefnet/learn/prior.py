@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
+from beliefnet.core.errors import LimitError
 from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import Flags, Floats, Structure
 from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
+from beliefnet.learn.counting import count_families
 from beliefnet.learn.expert import imagined_network, is_too_large, settled
 from beliefnet.learn.gaussian.prior import GaussianPrior
 from beliefnet.local.node import Node
@@ -50,6 +52,7 @@ class Prior:
             if not node.variable.is_continuous and is_too_large(node, schema):
                 self.kept[child] = node
         self.structure: Structure = tuple(parents)
+        self.is_default = ess is None and not self.informed.any()
         if ess is None and expert is not None and self.informed.any():
             ess = expert.cases_seen or EXPERT_ESS
         self.ess = DEFAULT_ESS if ess is None else float(ess)
@@ -118,14 +121,21 @@ class Prior:
         evidence = Evidence.none(self.network.schema)
         return self.network.engine.draw(evidence, _IMAGINED_CASES, np.random.default_rng(0))
 
+    def _infer(self, scopes: list[list[int]]) -> list[Floats]:
+        assert self.network is not None
+        try:
+            return cast("DiscreteEngine", self.network.engine).prior_joints(scopes)
+        except LimitError:  # estimate them, with one more case spread evenly to avoid zeros
+            tables = count_families(self.imagined_rows, self.network.schema, scopes)
+            return [(table + 1 / table.size) / (_IMAGINED_CASES + 1) for table in tables]
+
     def _known_joints(self, scopes: list[tuple[int, ...]]) -> dict[tuple[int, ...], Floats]:
         assert self.network is not None
         known = self._joints
         new = [scope for scope in dict.fromkeys(scopes) if scope not in known]
         if new:
             slots = self.schema.slots.tolist()
-            engine = cast("DiscreteEngine", self.network.engine)
-            joints = engine.prior_joints([[slots[v] for v in scope] for scope in new])
+            joints = self._infer([[slots[v] for v in scope] for scope in new])
             known.update(zip(new, joints, strict=True))
             self._kept_cells += sum(joint.size + 32 for joint in joints)
             if self._kept_cells > _MOST_KEPT_CELLS:

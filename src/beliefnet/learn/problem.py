@@ -25,6 +25,7 @@ class Problem:
     max_parents: int = MOST_PARENTS
     kappa: float = 1.0
     score: str = "bdeu"  # never "auto"
+    is_prior_default: bool = False  # the user chose neither score nor ess, and gave no numbers
     search: str = "auto"
     local: str = "table"
     root: int | None = None

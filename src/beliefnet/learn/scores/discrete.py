@@ -83,7 +83,9 @@ class DiscreteScore:
         def score(span: slice) -> Floats:
             low, high = owners[span.start], owners[span.stop - 1] + 1
             own_starts = starts[span.start : span.stop + 1] - starts[span.start]
-            tables = Tables(members[low:high], owners[span] - low, toggled[span], own_starts, largest)
+            tables = Tables(
+                members[low:high], owners[span] - low, toggled[span], own_starts, largest
+            )
             if self._counter is not None:
                 return self._evaluate(tables, children[span], self._counter.count(tables))
             counts = self._cases.sum(_count, self._schema, tables)
@@ -110,7 +112,15 @@ class DiscreteScore:
         arguments, factors = np.empty((2, 4 * len(counts) + 1))
         ends = np.empty_like(states)
         score_tables(
-            counts, tables.starts, states, table_priors, cell_priors, arguments, factors, ends, scores
+            counts,
+            tables.starts,
+            states,
+            table_priors,
+            cell_priors,
+            arguments,
+            factors,
+            ends,
+            scores,
         )
         return scores
 

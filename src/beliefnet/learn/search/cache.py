@@ -163,7 +163,15 @@ class FamilyCache:
         self._directory = Directory(self._words, np.empty_like(children), children, slots)
         old, nothing = slice(self.size), np.full(self.size, -1)
         found = np.empty_like(nothing)
-        enter(self._directory, self.graph.parents, 0, children[old], graph.parents[old], nothing, found)
+        enter(
+            self._directory,
+            self.graph.parents,
+            0,
+            children[old],
+            graph.parents[old],
+            nothing,
+            found,
+        )
 
     def _reserve_moves(self, count: int) -> None:
         graph = self.graph
