@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from beliefnet.apps.decide import decide as decide
+    from beliefnet.apps.information import mutual_information as mutual_information
     from beliefnet.apps.pictures import draw as draw
     from beliefnet.apps.recommender import Recommender as Recommender
+    from beliefnet.apps.why import why as why
     from beliefnet.core.errors import BeliefnetError as BeliefnetError
     from beliefnet.core.errors import BeliefnetWarning as BeliefnetWarning
     from beliefnet.core.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from beliefnet.core.errors import LimitError as LimitError
     from beliefnet.core.settings import settings as settings
     from beliefnet.formats.files import load as load
+    from beliefnet.formats.files import load_evidence as load_evidence
     from beliefnet.formats.files import save as save
     from beliefnet.learn.compare import compare as compare
     from beliefnet.learn.dynamic import learn_dynamic as learn_dynamic
@@ -69,12 +72,32 @@ _HOMES = {
     "learn": "learn.learner",
     "learn_dynamic": "learn.dynamic",
     "learn_mixture": "learn.mixture",
+    "mutual_information": "apps.information",
+    "why": "apps.why",
+    "load_evidence": "formats.files",
     "load": "formats.files",
     "save": "formats.files",
     "score": "learn.score",
     "settings": "core.settings",
 }
 __all__ = list(_HOMES)
+
+# These sit below the model files, so it is here that they come to take a path for a model.
+_TAKING_MODELS = {
+    "arc_strength",
+    "compare",
+    "cross_validate",
+    "decide",
+    "draw",
+    "evaluate",
+    "fit",
+    "learn",
+    "learn_dynamic",
+    "learn_mixture",
+    "mutual_information",
+    "score",
+    "why",
+}
 
 
 class _Package(ModuleType):
@@ -84,6 +107,8 @@ class _Package(ModuleType):
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        if name in _TAKING_MODELS:
+            value = import_module(f"{__name__}.formats.arguments").accepting_paths(value)
         setattr(self, name, value)
         return value
 

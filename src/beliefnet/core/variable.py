@@ -122,6 +122,11 @@ class Schema:
     def named(self, name: str) -> Variable:
         return self.variables[self.index(name)]
 
+    def typed(self, name: str) -> Variable:
+        """The variable that a person means: spaces and letter case count only to break a tie."""
+        close = [other for other in self.names if loose_label(other) == loose_label(name)]
+        return self.named(close[0] if len(close) == 1 else name)
+
     def state_span(self, index: int) -> slice:
         """Where a variable's states are when all variables' states lie end to end."""
         return slice(self.state_starts[index], self.state_starts[index + 1])

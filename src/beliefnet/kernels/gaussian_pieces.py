@@ -67,7 +67,9 @@ def find_pieces(
         else:
             _join_nodes(arcs, numbers, row, wanted, roots)
             count = _number_pieces(arcs, codes, numbers, row, wanted, wanted_only, first, work)
-            node_end = _list_nodes(arcs, numbers, row, first, count, piece_of, pieces, nodes, node_end)
+            node_end = _list_nodes(
+                arcs, numbers, row, first, count, piece_of, pieces, nodes, node_end
+            )
         pieces[row, ROW], cells[row] = row, 1.0
         pieces[row, FIRST_SCOPE] = pieces[row, END_SCOPE] = 0
         for piece in range(first, count):
@@ -130,7 +132,13 @@ def _number_pieces(
     work: Indexes,
 ) -> int:
     """Give each node its piece. Pieces whose scope is one and the same variable become one."""
-    roots, piece_of, lone_parents, kept, piece_of_parent = work[0], work[1], work[3], work[4], work[5]
+    roots, piece_of, lone_parents, kept, piece_of_parent = (
+        work[0],
+        work[1],
+        work[3],
+        work[4],
+        work[5],
+    )
     none, several = -1, -2
     for node in range(len(wanted)):
         lone_parents[node], kept[node] = none, not wanted_only

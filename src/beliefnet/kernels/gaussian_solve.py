@@ -113,7 +113,9 @@ def solve_cells(
         for at in range(pieces[piece, END_SCOPE] - 1, pieces[piece, FIRST_SCOPE] - 1, -1):
             triangle.states[scopes[at]] = rest % arcs.sizes[scopes[at]]
             rest //= arcs.sizes[scopes[at]]
-        log, points = _enter(arcs, parameters, codes, numbers, answers.noise, row, members, triangle)
+        log, points = _enter(
+            arcs, parameters, codes, numbers, answers.noise, row, members, triangle
+        )
         if len(answers.logs):
             answers.logs[cell], answers.points[cell] = log, points
         if len(answers.means) or len(answers.statistics):

@@ -70,6 +70,11 @@ class Node(ABC):
     def parameter_count(self) -> int:
         """The number of free parameters."""
 
+    def __copy__(self) -> Self:
+        node = object.__new__(type(self))  # several times as fast as the generic copy
+        vars(node).update(vars(self))
+        return node
+
     def __repr__(self) -> str:
         given = f" | {', '.join(self.all_parents)}" if self.all_parents else ""
         return f"<{type(self).__name__} {self.name}{given}>"

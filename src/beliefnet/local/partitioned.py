@@ -11,7 +11,7 @@ from beliefnet.core.errors import InputError
 from beliefnet.core.limits import MAX_TABLE_CELLS, check_limit
 from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.core.variable import Schema, Variable
-from beliefnet.local.leaves import Categorical, Leaves
+from beliefnet.local.leaves import Categorical, Leaves, cell_of
 from beliefnet.local.node import Node
 
 
@@ -30,7 +30,7 @@ class PartitionedNode(Node):
 
     @property
     def parent_sizes(self) -> tuple[int, ...]:
-        return tuple(parent.size for parent in self.parent_variables)
+        return tuple([parent.size for parent in self.parent_variables])
 
     @property
     def leaf_count(self) -> int:
@@ -38,14 +38,18 @@ class PartitionedNode(Node):
 
     def leaf_of(self, parent_codes: Codes) -> Indexes:
         """The leaf of each row, from parents x rows codes with no blanks."""
-        leaf = np.zeros(parent_codes.shape[1], dtype=np.int64)
-        for size, codes in zip(self.parent_sizes, parent_codes, strict=True):
-            leaf = leaf * size + codes
-        return leaf
+        return cell_of(self.parent_sizes, parent_codes)
 
     def leaf_table(self) -> Indexes:
         """The leaf of every combination of the parents' states, an axis for each parent."""
         return np.arange(self.leaf_count).reshape(self.parent_sizes)
+
+    def leaf_conditions(self, leaf: int) -> dict[str, str]:
+        """What the parents must be to reach a leaf, as text for people."""
+        codes = np.unravel_index(leaf, self.parent_sizes)
+        return {
+            p.name: p.labels[code] for p, code in zip(self.parent_variables, codes, strict=True)
+        }
 
     def leaf_sums(self, factor_counts: Floats) -> Floats:
         """Leaves x states, from counts shaped like the table of the last of `factors()`."""

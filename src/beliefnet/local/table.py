@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from beliefnet.core.errors import InputError
-from beliefnet.core.types import Floats
+from beliefnet.core.types import Flags, Floats
 from beliefnet.core.variable import Schema, Variable
 from beliefnet.local.leaves import Categorical, Leaves
 from beliefnet.local.node import frozen_numbers, parent_names
@@ -24,6 +24,10 @@ class Table(PartitionedNode):
     A row given as `None` is open: the expert has no opinion on it. `stated` marks the other rows.
     """
 
+    stated: Flags | None = None  # None: every row is, or none
+    _rows_by_key: dict[Any, Floats | None] | None = None
+    _array: Floats | None = None
+
     def __init__(
         self,
         name: str,
@@ -33,9 +37,6 @@ class Table(PartitionedNode):
     ) -> None:
         self.variable = Variable.discrete(name, states)
         self.parents = parent_names(name, parents)
-        self.stated: np.ndarray[Any, np.dtype[np.bool_]] | None = None  # None: every row is
-        self._rows_by_key: dict[Any, Floats | None] | None = None
-        self._array: Floats | None = None
         if isinstance(probabilities, Mapping):
             by_state = not self.parents and () not in probabilities
             rows = {(): probabilities} if by_state else probabilities
@@ -45,6 +46,15 @@ class Table(PartitionedNode):
             }
         elif probabilities is not None:
             self._array = frozen_numbers(probabilities, f"The probabilities of {name!r}")
+
+    @classmethod
+    def bare(cls, variable: Variable, parents: tuple[Variable, ...]) -> "Table":
+        """A bound table with no numbers yet, from variables that are trusted."""
+        node = cls.__new__(cls)
+        node.variable, node.parent_variables = variable, parents
+        node.parents = tuple([parent.name for parent in parents])
+        node._check_table_size()
+        return node
 
     @property
     def has_numbers(self) -> bool:
@@ -81,7 +91,7 @@ class Table(PartitionedNode):
             return np.full((*self.parent_sizes, self.variable.size), 1 / self.variable.size)
         return self._array
 
-    def stated_rows(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
+    def stated_rows(self) -> Flags:
         """Whether the expert gave each row, an axis for each parent."""
         if self.stated is None:
             return np.full(self.parent_sizes, self._array is not None)

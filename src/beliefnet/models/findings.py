@@ -1,6 +1,6 @@
 """From a user's `given` to coded evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -91,3 +91,32 @@ class FindingReader:
 def impossible(given: Given) -> ImpossibleEvidenceError:
     findings = listing(f"{name}={finding}" for name, finding in (given or {}).items())
     return ImpossibleEvidenceError(f"The evidence is impossible in this model: {findings}.")
+
+
+def parse_findings(texts: Iterable[str], schema: Schema) -> dict[str, Any]:
+    """Findings typed as `name=state`, `name=one|other` or `name=one:0.8|other:0.3`.
+
+    Names and labels may hold `=`, `|` and `:` themselves: what the model declares comes first.
+    """
+    findings: dict[str, Any] = {}
+    for text in texts:
+        splits = [(text[:at], text[at + 1 :]) for at, char in enumerate(text) if char == "="]
+        if not splits:
+            raise InputError(f"Write a finding as NAME=VALUE, not {text!r}.")
+        name, value = next((pair for pair in splits if pair[0] in schema.positions), splits[0])
+        variable = schema.typed(name)
+        finding = _parse_value(value, variable)
+        if findings.setdefault(variable.name, finding) != finding:
+            raise InputError(f"{variable.name!r} is given twice; write one of several as a|b.")
+    return findings
+
+
+def _parse_value(text: str, variable: Variable) -> Any:
+    if variable.is_continuous or variable.find(text) is not None:
+        return text
+    parts = text.split("|")
+    if all(":" in part and variable.find(part) is None for part in parts):
+        reader = Column(f"{variable.name}'s likelihood", "continuous")
+        pairs = (part.rpartition(":") for part in parts)
+        return {state: reader.number(likelihood) for state, _, likelihood in pairs}
+    return parts if len(parts) > 1 else text

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 
 from beliefnet.core.checks import one_of, random_generator, whole_number
-from beliefnet.core.engine import Assignment, Engine
+from beliefnet.core.engine import Engine
 from beliefnet.core.errors import ImpossibleEvidenceError, InputError
 from beliefnet.core.limits import MAX_SAMPLE_CELLS, MAX_TABLE_CELLS, check_limit
 from beliefnet.core.progress import warn
 from beliefnet.core.rows import Evidence
 from beliefnet.core.settings import settings
-from beliefnet.core.types import Floats
+from beliefnet.core.types import BLANK, Codes, Floats
 from beliefnet.core.variable import Schema
 from beliefnet.data.column import Column
 from beliefnet.local.gaussian import Gaussian
@@ -123,7 +123,7 @@ class Model(ABC):
         memory_limit: float | None = None,
     ) -> Floats:
         """P(names | given), with one axis for each name."""
-        targets = self._distinct(names)
+        targets = self.positions(names)
         for target in targets:
             if self.schema[target].is_continuous:
                 raise InputError(f"{self.variables[target]!r} is continuous, so it has no axis.")
@@ -157,7 +157,7 @@ class Model(ABC):
     ) -> list[Explanation]:
         """The `top` most probable explanations, best first; fewer if no more are possible."""
         evidence = self.findings.read(given)
-        chosen = None if over is None else self._distinct(over)
+        chosen = None if over is None else self.positions(over)
         with settings(threads, memory_limit):
             found = self.engine.explanations(evidence, chosen, whole_number(top, "top"))
         if not found:
@@ -165,7 +165,12 @@ class Model(ABC):
         shown = self.unobserved(evidence) if chosen is None else chosen
         log_evidence = partial(self._log_evidence, evidence, threads, memory_limit)
         return [
-            Explanation(self._values(one, shown), one.log_joint, log_evidence, one.component)
+            Explanation(
+                self.values_of(one.codes, one.numbers, shown),
+                one.log_joint,
+                log_evidence,
+                one.component,
+            )
             for one in found
         ]
 
@@ -235,12 +240,35 @@ class Model(ABC):
             raise InputError(f"Setting {name!r} takes a number, not {value!r}.")
         return Gaussian(name, number, 0.0)
 
+    def positions(self, names: Names) -> list[int]:
+        """Where one name, or each of several different ones, is in the schema."""
+        indexes = [self.schema.index(name) for name in _names(names)]
+        if len(set(indexes)) < len(indexes):
+            raise InputError(f"A variable is named twice in {names!r}.")
+        return indexes
+
     def unobserved(self, evidence: Evidence) -> list[int]:
         """The positions of the variables that the evidence does not fix."""
         is_open = np.empty(len(self.schema), dtype=np.bool_)
         is_open[self.schema.discrete] = evidence.codes < 0
         is_open[self.schema.continuous] = np.isnan(evidence.numbers)
         return is_open.nonzero()[0].tolist()
+
+    def values_of(
+        self, codes: Codes, numbers: Floats, shown: Iterable[int] | None = None
+    ) -> dict[str, Any]:
+        """One coded case as labels and numbers by name, without its blanks."""
+        states, measures = codes.tolist(), numbers.tolist()
+        variables, slots = self.schema.variables, self.schema.slots.tolist()
+        values: dict[str, Any] = {}
+        for index in range(len(variables)) if shown is None else shown:
+            variable, slot = variables[index], slots[index]
+            if variable.states is None:
+                if not isnan(measures[slot]):
+                    values[variable.name] = measures[slot]
+            elif states[slot] != BLANK:
+                values[variable.name] = variable.states[states[slot]]
+        return values
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in _REBUILT}
@@ -250,22 +278,6 @@ class Model(ABC):
         with settings(threads):
             records = self.records(cases, unknown, ignore=[target])
             return np.concatenate(records.map(batches.chunk_marginals, self, index))
-
-    def _distinct(self, names: Names) -> list[int]:
-        indexes = [self.schema.index(name) for name in _names(names)]
-        if len(set(indexes)) < len(indexes):
-            raise InputError(f"A variable is named twice in {names!r}.")
-        return indexes
-
-    def _values(self, assignment: Assignment, shown: list[int]) -> dict[str, Any]:
-        codes, numbers = assignment.codes.tolist(), assignment.numbers.tolist()
-        variables, slots = self.schema.variables, self.schema.slots.tolist()
-        values: dict[str, Any] = {}
-        for index in shown:
-            variable, slot = variables[index], slots[index]
-            states = variable.states
-            values[variable.name] = states[codes[slot]] if states else numbers[slot]
-        return values
 
     def _log_evidence(
         self, evidence: Evidence, threads: int | None, memory_limit: float | None

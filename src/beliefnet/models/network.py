@@ -2,16 +2,25 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from beliefnet.core.engine import NetworkEngine
+from beliefnet.core.equivalence import equivalence_class
 from beliefnet.core.errors import InputError, listing, unknown_name
 from beliefnet.core.graph import topological_order
+from beliefnet.core.separation import d_separated, markov_blanket
 from beliefnet.core.types import Floats, Structure
 from beliefnet.core.variable import Schema
 from beliefnet.local.node import Node
 from beliefnet.models.about import About
-from beliefnet.models.model import Model
+from beliefnet.models.model import Model, Names
+
+
+class ArcsByDirection(NamedTuple):
+    """An equivalence class, as the network's own `(parent, child)` arcs."""
+
+    directed: tuple[tuple[str, str], ...]
+    undirected: tuple[tuple[str, str], ...]
 
 
 class Network(Model):
@@ -27,8 +36,23 @@ class Network(Model):
         schema = Schema(node.variable for node in declared)
         super().__init__(schema, about)
         self.structure: Structure = tuple(_parent_positions(node, schema) for node in declared)
-        self.order = tuple(topological_order(self.structure, schema.names))
+        topological_order(self.structure, schema.names)  # refuses a cycle
         self.nodes = tuple(node.bind(schema) for node in declared)
+
+    @classmethod
+    def of_bound(
+        cls, schema: Schema, nodes: Iterable[Node], structure: Structure, about: About | None = None
+    ) -> "Network":
+        """A network from bound nodes in schema order and their acyclic structure, unchecked."""
+        network = cls.__new__(cls)
+        Model.__init__(network, schema, about)
+        network.nodes, network.structure = tuple(nodes), structure
+        return network
+
+    @cached_property
+    def order(self) -> tuple[int, ...]:
+        """The positions of the variables, parents before children."""
+        return tuple(topological_order(self.structure, self.schema.names))
 
     @property
     def arcs(self) -> tuple[tuple[str, str], ...]:
@@ -44,6 +68,25 @@ class Network(Model):
     def children(self, name: str) -> tuple[str, ...]:
         self.schema.index(name)
         return tuple(child for parent, child in self.arcs if parent == name)
+
+    def d_separated(self, first: Names, second: Names, given: Names = ()) -> bool:
+        """Whether the arcs alone make `first` and `second` independent once `given` is known."""
+        sets = [self.positions(names) for names in (first, second, given)]
+        return d_separated(self.structure, *sets)
+
+    def markov_blanket(self, name: str) -> tuple[str, ...]:
+        """Its parents, its children, and their other parents."""
+        blanket = markov_blanket(self.structure, self.schema.index(name))
+        return tuple(self.variables[index] for index in sorted(blanket))
+
+    def equivalence_class(self) -> ArcsByDirection:
+        """The arcs whose direction the independences determine, and those that they leave open."""
+        names = self.variables
+        directed, undirected = (
+            tuple((names[a], names[b]) for a, b in sorted(arcs))
+            for arcs in equivalence_class(self.structure)
+        )
+        return ArcsByDirection(directed, undirected)
 
     def table(self, name: str) -> Floats:
         """The probabilities with axes `(*parents, name)`."""

@@ -1,0 +1,119 @@
+"""The best action, and what is worth finding out before taking it."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from beliefnet.apps.outcomes import Ranking, net_of_costs, outcome_tables
+from beliefnet.apps.sensitivity import weighted_networks
+from beliefnet.apps.utilities import Utilities, read_utilities
+from beliefnet.core.errors import InputError
+from beliefnet.core.graph import children_of, reachable
+from beliefnet.core.text import Report, aligned, printable
+from beliefnet.core.types import Floats
+from beliefnet.models.findings import Given
+from beliefnet.models.model import Model
+
+_SHOWN_QUESTIONS = 5
+
+
+def decide(
+    model: Model,
+    utilities: Any,
+    given: Given = None,
+    *,
+    costs: Mapping[str, float] | None = None,
+    interventions: Mapping[str, Mapping[str, Any]] | None = None,
+) -> "Decision":
+    """Each action's expected utility given the evidence.
+
+    `utilities` is a table with a column `action`, columns named for variables, and a column
+    `utility`; a blank cell stands for any state. `interventions` maps an action to what it sets,
+    as does a column `do` of `name=state`. `costs` are those of observing each variable.
+    """
+    return Decision(model, read_utilities(utilities, model, interventions or {}), given, costs)
+
+
+class Decision(Report):
+    """`.best`, `.expected_utility` by action, `.value_of_information` by unobserved variable."""
+
+    def __init__(
+        self, model: Model, utilities: Utilities, given: Given, costs: Mapping[str, float] | None
+    ) -> None:
+        self._model, self._utilities, self._costs = model, utilities, dict(costs or {})
+        self._evidence = model.findings.read(given)
+        self._affected = _affected(model, utilities, given)
+        net_of_costs(model, {}, 0.0, costs)  # a wrong cost is reported now, not on first use
+        names = [model.variables[index] for index in utilities.subjects]
+        as_it_is = model, model.joint(names, given)
+        self._worlds: dict[str, tuple[Model, Floats]] = dict.fromkeys(utilities.tables, as_it_is)
+        for action, settings in utilities.interventions.items():
+            changed = model.do(settings)
+            self._worlds[action] = changed, changed.joint(names, given)
+        self.expected_utility = Ranking.of(
+            (action, float(situations[situations > 0] @ utilities.of(action, situations)))
+            for action, (_, situations) in self._worlds.items()
+        )
+        self.best = next(iter(self.expected_utility))
+
+    @cached_property
+    def value_of_information(self) -> Ranking:
+        """How much observing each variable first would add to the expected utility, less its cost.
+
+        Variables that an action changes cannot be observed first, and are left out.
+        """
+        model, utilities = self._model, self._utilities
+        candidates = [i for i in model.unobserved(self._evidence) if i not in self._affected]
+        tables: dict[Model, dict[int, Floats]] = {}
+        cells: dict[int, Floats] = {}
+        payoffs = []
+        for action, (world, situations) in self._worlds.items():
+            if world not in tables:
+                tables[world] = outcome_tables(
+                    world, self._evidence, utilities.subjects, situations, candidates, cells
+                )
+            payoffs.append((utilities.of(action, situations), tables[world]))
+        values = {}
+        for index in candidates:
+            by_outcome = np.array([payoff @ own[index] for payoff, own in payoffs])
+            values[index] = float(by_outcome.max(axis=0).sum() - by_outcome.sum(axis=1).max())
+        scale = max(float(np.abs(payoff).max()) for payoff, _ in payoffs)
+        return net_of_costs(model, values, scale, self._costs)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "best": self.best,
+            "expected_utility": dict(self.expected_utility),
+            "value_of_information": dict(self.value_of_information),
+        }
+
+    def __str__(self) -> str:
+        actions = aligned(((a, f"{u:.6g}") for a, u in self.expected_utility.items()), "  ")
+        worthwhile = [(n, f"{v:.4g}") for n, v in self.value_of_information.items() if v > 0]
+        questions = (
+            "Worth observing first (gain in expected utility):\n"
+            + aligned(worthwhile[:_SHOWN_QUESTIONS], "  ")
+            if worthwhile
+            else "No single observation is worth making first."
+        )
+        return f"Best action: {printable(self.best)}\nExpected utility:\n{actions}\n{questions}"
+
+
+def _affected(model: Model, utilities: Utilities, given: Given) -> set[int]:
+    """The variables that some action changes. Evidence comes before the action, so not on these."""
+    affected: set[int] = set()
+    for action, settings in utilities.interventions.items():
+        for _, _, network in weighted_networks(model):
+            starts = map(network.schema.index, settings)
+            for index in reachable(children_of(network.structure), starts):
+                name = network.variables[index]
+                if name in (given or {}):
+                    raise InputError(
+                        f"The action {action!r} changes {name!r}, so {name!r} cannot be known "
+                        "before deciding. Leave it out of the evidence."
+                    )
+                if name in model.schema.positions:
+                    affected.add(model.schema.index(name))
+    return affected

@@ -1,0 +1,112 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import beliefnet as bn
+from beliefnet.core.errors import InputError
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+CasesFile = Annotated[Path, Argument(metavar="CASES", help="A table: CSV, Parquet, xlsx or ARFF.")]
+ModelOutput = Annotated[
+    Path, Option("--output", "-o", metavar="MODEL", help="The extension names the format.")
+]
+TableOutput = Annotated[
+    Path | None,
+    Option("--output", "-o", metavar="TABLE", help="Write here, not as CSV to standard output."),
+]
+Findings = Annotated[
+    list[str] | None,
+    Option(
+        "--given",
+        "-g",
+        metavar="NAME=VALUE",
+        help="A finding: a state, a number, one of several as a|b, or likelihoods as a:0.8|b:0.3.",
+    ),
+]
+CaseFile = Annotated[
+    Path | None,
+    Option(
+        "--case",
+        metavar="FILE",
+        help="Take findings from a row of this table, or from a UAI .evid file.",
+    ),
+]
+RowNumber = Annotated[int | None, Option(min=1, help="The row of --case, counting from 1.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Threads = Annotated[int | None, Option(help="Default: all cores.")]
+MemoryLimit = Annotated[
+    float | None, Option(metavar="GB", help="Working memory for an exact answer. Default: 1.5.")
+]
+Unknown = Annotated[
+    str, Option(metavar="error|blank", help="What to do with a state that the model lacks.")
+]
+Sequence = Annotated[
+    str | None, Option(metavar="COLUMN", help="The column that tells sequences apart.")
+]
+Time = Annotated[str | None, Option(metavar="COLUMN", help="The column that orders the steps.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
+]
+
+
+def load_as(path: Path, *kinds: str) -> Any:
+    """The model in a file, if it is one of the `kinds` that a command takes."""
+    model = bn.load(path)
+    kind = type(model).__name__
+    if kind not in kinds:
+        raise InputError(f"{path} holds a {kind}, and this command takes a {' or a '.join(kinds)}.")
+    return model
+
+
+def load_static(path: Path) -> Any:
+    return load_as(path, "Network", "Mixture")
+
+
+def gigabytes(amount: float | None) -> float | None:
+    return None if amount is None else amount * 1e9
+
+
+def findings_of(
+    model: Any,
+    given: list[str] | None,
+    case: Path | None,
+    row: int | None,
+    asked: list[str] | None = None,
+) -> dict[str, Any]:
+    """The findings of `--case`, less the variables `asked` about, then those of `--given`."""
+    from beliefnet.models.findings import parse_findings
+
+    if case is None and row is not None:
+        raise InputError("--row picks a row of the table that --case names.")
+    found = {} if case is None else _case_findings(model, case, row)
+    kept = {name: value for name, value in found.items() if name not in (asked or ())}
+    return kept | parse_findings(given or (), model.schema)
+
+
+def _case_findings(model: Any, case: Path, row: int | None) -> dict[str, Any]:
+    from beliefnet.core.files import extension
+
+    if extension(case) == ".evid":
+        return bn.load_evidence(case, model)
+    from beliefnet.data.frames import read_frame
+
+    table = read_frame(case)
+    if (row is None and len(table) != 1) or (row or 1) > len(table):
+        raise InputError(f"{case} has {len(table):,} rows; pick one of them with --row.")
+    (rows,) = model.records(table.slice((row or 1) - 1, 1)).map(lambda rows: rows)
+    return model.values_of(rows.codes[:, 0], rows.numbers[:, 0])
+
+
+def check_output(output: Path | None, *inputs: Path | None) -> None:
+    """Refuse, before any long work, an output that has no folder or would replace an input."""
+    if output is None:
+        return
+    if not output.parent.is_dir():
+        raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
+    for source in inputs:
+        if source is not None and output.exists() and source.exists() and output.samefile(source):
+            raise InputError(f"Writing {output} would replace an input. Choose another name.")

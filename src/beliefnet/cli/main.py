@@ -1,0 +1,94 @@
+"""The `beliefnet` command. Commands import the library only when they run."""
+
+import signal
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+import beliefnet as bn
+from beliefnet.cli import advice, files, learning, questions, validation
+from beliefnet.cli.console import ProgressBars, note
+from beliefnet.core.errors import BeliefnetError, BeliefnetWarning
+from beliefnet.core.progress import display
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help starts three times as fast
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    learning.learn,
+    learning.fit,
+    questions.query,
+    questions.explain,
+    questions.predict,
+    questions.complete,
+    questions.sample,
+    questions.decode,
+    advice.decide,
+    advice.why,
+    validation.evaluate,
+    validation.compare,
+    files.show,
+    files.convert,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"beliefnet {bn.__version__}")  # type: ignore[attr-defined]
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Bayesian networks from an expert's knowledge and a table of cases."""
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line, and return its exit status."""
+    shown_before = display.set(ProgressBars())
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", BeliefnetWarning)
+            warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
+            app(_one_flag_a_finding(arguments), prog_name="beliefnet")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except BeliefnetError as error:
+        note(f"Error: {error}")
+    except MemoryError:
+        note("Error: this machine has too little memory for the job.")
+    finally:
+        display.reset(shown_before)
+    return BAD_INPUT
+
+
+def _one_flag_a_finding(arguments: list[str]) -> list[str]:
+    """`--given a=1 b=2` means `--given a=1 --given b=2`."""
+    spelled: list[str] = []
+    for argument in arguments:
+        continues = len(spelled) > 1 and spelled[-2] in ("--given", "-g")
+        if continues and "=" in argument and not argument.startswith("-"):
+            spelled.append("--given")
+        spelled.append(argument)
+    return spelled
+
+
+def main() -> None:
+    # A label that the terminal cannot show must not end the run.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Leave through the `finally` blocks that remove half-written files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,176 @@
+"""Commands that ask a model about one case, or about each row of a table."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from beliefnet.cli.arguments import (
+    CaseFile,
+    CasesFile,
+    Findings,
+    Json,
+    MemoryLimit,
+    ModelFile,
+    RowNumber,
+    Seed,
+    Sequence,
+    TableOutput,
+    Threads,
+    Time,
+    Unknown,
+    check_output,
+    findings_of,
+    gigabytes,
+    load_as,
+    load_static,
+)
+from beliefnet.cli.console import note, show
+from beliefnet.cli.options import MACHINE, applied, items, taking
+from beliefnet.core.errors import InputError
+
+_Target = Annotated[str, Option(metavar="NAME", help="The variable to predict.")]
+
+
+def query(
+    model_file: ModelFile,
+    targets: Annotated[
+        list[str] | None, Argument(metavar="[TARGET]...", help="Default: all.")
+    ] = None,
+    given: Findings = None,
+    case: CaseFile = None,
+    row: RowNumber = None,
+    do: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Set a variable by intervention.")
+    ] = None,
+    method: Annotated[str, Option(metavar="exact|sample", help="Or estimate.")] = "exact",
+    samples: Annotated[int, Option(help="For --method sample.")] = 100_000,
+    seed: Seed = 0,
+    memory_limit: MemoryLimit = None,
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """The probability of each state of the targets, given the findings."""
+    model = load_static(model_file)
+    if do:
+        model = model.do(findings_of(model, do, None, None))
+    names = [model.schema.typed(name).name for name in targets] if targets else None
+    posterior = model.query(
+        names,
+        findings_of(model, given, case, row, names),
+        method=method,
+        samples=samples,
+        seed=seed,
+        threads=threads,
+        memory_limit=gigabytes(memory_limit),
+    )
+    show(posterior, as_json)
+
+
+def explain(
+    model_file: ModelFile,
+    given: Findings = None,
+    case: CaseFile = None,
+    row: RowNumber = None,
+    top: Annotated[int | None, Option(metavar="K", help="The K best explanations.")] = None,
+    over: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Explain these, and sum the others out.")
+    ] = None,
+    memory_limit: MemoryLimit = None,
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """The most probable values of the variables that were not observed."""
+    model = load_static(model_file)
+    names = [model.schema.typed(name).name for text in over or () for name in items(text)]
+    found = model.explanations(
+        findings_of(model, given, case, row, names),
+        1 if top is None else top,
+        names or None,
+        threads=threads,
+        memory_limit=gigabytes(memory_limit),
+    )
+    if top is None:
+        show(found[0], as_json)
+    elif as_json:
+        show({"explanations": [one.to_dict() for one in found]}, as_json)
+    else:
+        show("\n".join(f"{rank}. {one}" for rank, one in enumerate(found, 1)), as_json)
+
+
+@taking(MACHINE)
+def predict(
+    model_file: ModelFile,
+    cases: CasesFile,
+    target: _Target,
+    output: TableOutput = None,
+    unknown: Unknown = "error",
+    **typed: Any,
+) -> None:
+    """For each row, its identifiers, the target's best state and each state's probability."""
+    from beliefnet.apps.predictions import prediction_tables
+
+    check_output(output, cases, model_file)
+    model = load_static(model_file)
+    with applied(typed):
+        _write(prediction_tables(model, cases, model.schema.typed(target).name, unknown), output)
+
+
+def complete(
+    model_file: ModelFile,
+    cases: CasesFile,
+    output: TableOutput = None,
+    unknown: Unknown = "error",
+    threads: Threads = None,
+) -> None:
+    """Fill each row's blanks with their most probable values."""
+    check_output(output, cases, model_file)
+    _write([load_static(model_file).complete(cases, unknown=unknown, threads=threads)], output)
+
+
+def sample(
+    model_file: ModelFile,
+    count: Annotated[int, Option("-n", metavar="N", help="How many cases, or steps.")],
+    output: TableOutput = None,
+    given: Findings = None,
+    seed: Seed = 0,
+) -> None:
+    """Draw cases from a model."""
+    check_output(output, model_file)
+    model = load_as(model_file, "Network", "Mixture", "DynamicNetwork")
+    if given and not hasattr(model, "query"):
+        raise InputError("A dynamic network is sampled without findings.")
+    options = {"given": findings_of(model, given, None, None)} if given else {}
+    _write([model.sample(count, seed=seed, **options)], output)
+
+
+def decode(
+    model_file: ModelFile,
+    steps: Annotated[Path, Argument(metavar="STEPS", help="A table with one row a step.")],
+    output: TableOutput = None,
+    sequence: Sequence = None,
+    time: Time = None,
+    unknown: Unknown = "error",
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """Fill a table of steps with the most probable path of a dynamic network."""
+    check_output(output, steps, model_file)
+    model = load_as(model_file, "DynamicNetwork")
+    options = {"sequence": sequence, "time": time, "unknown": unknown, "threads": threads}
+    if as_json:
+        show(model.explain(steps, **options), as_json)
+    if output or not as_json:
+        _write([model.complete(steps, **options)], output)
+
+
+def _write(tables: Iterable[Any], output: Path | None) -> None:
+    from beliefnet.data.frames import write_csv, write_table
+
+    if output is None:
+        write_csv(tables, sys.stdout.buffer)
+    else:
+        write_table(tables, output)
+        note(f"Wrote {output}.")

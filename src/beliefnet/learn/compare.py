@@ -1,0 +1,181 @@
+"""What changed between two networks."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from math import exp, sqrt
+from typing import Any
+
+import numpy as np
+
+from beliefnet.core.equivalence import class_distance
+from beliefnet.core.errors import InputError, LimitError
+from beliefnet.core.text import Report, aligned, printable, probability_text
+from beliefnet.core.types import Floats, Structure
+from beliefnet.learn.expert import settled
+from beliefnet.local.node import Node
+from beliefnet.local.table import Table
+from beliefnet.models.network import Network
+
+Arc = tuple[str, str]
+
+_SHOWN_MOVES = 5
+_SHOWN_ARCS = 30
+_NOTICEABLE = 0.005
+
+
+@dataclass(frozen=True)
+class Move:
+    """How far one variable's distribution moved, and the number that moved most.
+
+    For a table, `distance` is the total variation between its rows and what the later network
+    says under the same conditions, averaged by how often those arise. For a continuous variable
+    it is the Hellinger distance between normals with its overall mean and sd; `state` is `None`,
+    and `before` and `after` are the means.
+    """
+
+    variable: str
+    distance: float
+    state: str | None
+    parents: dict[str, str]
+    before: float
+    after: float
+
+    @property
+    def subject(self) -> str:
+        if self.state is None:
+            return f"mean of {self.variable}"
+        given = ", ".join(f"{name}={state}" for name, state in self.parents.items())
+        return f"P({self.variable}={self.state}{' | ' if given else ''}{given})"
+
+
+def compare(before: Network, after: Network) -> "Comparison":
+    """Arcs added, removed and reversed, and the tables that moved most. Variables match by name."""
+    for model in (before, after):
+        if not isinstance(model, Network):
+            raise InputError(f"compare takes two networks, not {model!r}.")
+    return Comparison(before, after)
+
+
+class Comparison(Report):
+    """`added`, `removed` and `reversed` list `(parent, child)`; reversed arcs as they are now."""
+
+    def __init__(self, before: Network, after: Network) -> None:
+        self._before, self._after = before, after
+        old, new = set(before.arcs), set(after.arcs)
+        self.added = [arc for arc in after.arcs if arc not in old and arc[::-1] not in old]
+        self.removed = [arc for arc in before.arcs if arc not in new and arc[::-1] not in new]
+        self.reversed = [arc for arc in after.arcs if arc[::-1] in old]
+
+    @cached_property
+    def distance(self) -> int:
+        """The pairs of variables on which the two equivalence classes differ."""
+        names = dict.fromkeys(self._before.variables + self._after.variables)
+        return class_distance(_structure(self._before, names), _structure(self._after, names))
+
+    @cached_property
+    def moved(self) -> list[Move]:
+        """The variables with numbers on both sides, those that moved most first."""
+        if not all(node.has_numbers for node in self._after.nodes):
+            return []
+        return sorted(self._moves(), key=lambda move: -move.distance)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "added": self.added,
+            "removed": self.removed,
+            "reversed": self.reversed,
+            "distance": self.distance,
+            "moved": [asdict(move) for move in self.moved],
+        }
+
+    def __str__(self) -> str:
+        undetermined = {frozenset(pair) for pair in self._after.equivalence_class().undirected}
+        lines = []
+        for verb in ("added", "removed", "reversed"):
+            arcs: list[Arc] = getattr(self, verb)
+            for arc in arcs[:_SHOWN_ARCS]:
+                note = "  (the data alone allow either direction)" * (
+                    frozenset(arc) in undetermined
+                )
+                lines.append(f"{verb:<9} {printable(' -> '.join(arc))}{note}")
+            if len(arcs) > _SHOWN_ARCS:
+                lines.append(f"{verb:<9} {len(arcs) - _SHOWN_ARCS} more")
+        lines = lines or ["No arc changed."]
+        lines.append(f"Distance between equivalence classes: {self.distance}")
+        moves = [
+            (move.subject, _number(move, move.before), "->", _number(move, move.after))
+            for move in self.moved[:_SHOWN_MOVES]
+            if move.distance >= _NOTICEABLE
+        ]
+        if moves:
+            lines += ["Numbers that moved most:", aligned(moves, "  ")]
+        return "\n".join(lines)
+
+    def _moves(self) -> Iterator[Move]:
+        before, after = self._before, self._after
+        if set(before.variables) <= set(after.variables):
+            before = settled(before, after.schema)
+        is_complete = all(node.has_numbers for node in before.nodes)
+        for node in before.nodes:
+            family = [*node.all_parents, node.name]
+            if not all(name in after.schema.positions for name in family):
+                continue
+            try:
+                if all(after.states(name) and before.states(name) for name in family):
+                    yield from _table_move(node, before, after)
+                elif is_complete and node.states is None and not after.states(node.name):
+                    yield _normal_move(node.name, before, after)
+            except LimitError:
+                continue  # a family too large to spell out has no rows to compare
+
+
+def _structure(network: Network, names: Iterable[str]) -> Structure:
+    positions = {name: index for index, name in enumerate(names)}
+    parents = {node.name: node.all_parents for node in network.nodes}
+    return tuple(tuple(positions[p] for p in parents.get(name, ())) for name in positions)
+
+
+def _table_move(node: Node, before: Network, after: Network) -> Iterator[Move]:
+    family = [*node.parents, node.name]
+    if isinstance(node, Table):
+        rows, stated = node.stated_table(), node.stated_rows()
+    else:
+        rows, stated = node.table(), np.array(True)
+    # One more cell on each axis stands for the states that the later network lacks.
+    joint: Floats = np.pad(after.joint(family), (0, 1))
+    for axis, name in enumerate(family):
+        codes = [after.schema.named(name).codes.get(state, -1) for state in before.states(name)]
+        shares = joint.sum(axis=-1)
+        joint = joint.take(codes, axis)
+    weights = shares * stated
+    if not weights.any():
+        return
+    later = joint / np.where(shares > 0, shares, 1.0)[..., None]
+    gaps = np.maximum(rows - later, 0).sum(axis=-1) * weights / weights.sum()
+    where = np.unravel_index(gaps.argmax(), gaps.shape)
+    change = later[where] - rows[where]
+    state = int(np.argmax(np.abs(change) + 1e-9 * change))
+    yield Move(
+        node.name,
+        float(gaps.sum()),
+        before.states(node.name)[state],
+        {name: before.states(name)[code] for name, code in zip(node.parents, where, strict=True)},
+        float(rows[where][state]),
+        float(later[where][state]),
+    )
+
+
+def _normal_move(name: str, before: Network, after: Network) -> Move:
+    old, new = before.query([name])[name], after.query([name])[name]
+    spread = old.variance + new.variance
+    overlap = float(old.mean == new.mean)
+    if spread > 0:
+        overlap = sqrt(2 * old.sd * new.sd / spread) * exp(
+            -((old.mean - new.mean) ** 2) / spread / 4
+        )
+    return Move(name, sqrt(max(1 - overlap, 0.0)), None, {}, old.mean, new.mean)
+
+
+def _number(move: Move, value: float) -> str:
+    return f"{value:.6g}" if move.state is None else probability_text(value)
