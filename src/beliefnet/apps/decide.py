@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from beliefnet.apps.outcomes import Ranking, net_of_costs, outcome_tables
-from beliefnet.apps.sensitivity import weighted_networks
+from beliefnet.apps.sensitivity import networks_in
 from beliefnet.apps.utilities import Utilities, read_utilities
 from beliefnet.core.errors import InputError
 from beliefnet.core.graph import children_of, reachable
@@ -105,7 +105,7 @@ def _affected(model: Model, utilities: Utilities, given: Given) -> set[int]:
     """The variables that some action changes. Evidence comes before the action, so not on these."""
     affected: set[int] = set()
     for action, settings in utilities.interventions.items():
-        for _, _, network in weighted_networks(model):
+        for network, _ in networks_in(model):
             starts = map(network.schema.index, settings)
             for index in reachable(children_of(network.structure), starts):
                 name = network.variables[index]

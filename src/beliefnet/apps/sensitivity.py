@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import nlargest
-from math import exp, inf, log
+from math import exp
 
 import numpy as np
 
+from beliefnet.core.text import conditional_text
 from beliefnet.core.types import Floats
 from beliefnet.local.leaves import Categorical
 from beliefnet.local.partitioned import PartitionedNode
@@ -22,8 +23,8 @@ _NOISE = 1e-12
 class Sensitivity:
     """How fast the answer moves with P(variable = state | parents).
 
-    The other states of that row give way in proportion. `component` is the path to the network
-    inside a mixture.
+    The other states of that row give way in proportion. In a mixture, `part` is the network's
+    place in `mixture.parts`.
     """
 
     variable: str
@@ -31,12 +32,11 @@ class Sensitivity:
     parents: dict[str, str]
     value: float
     derivative: float
-    component: tuple[int, ...] = ()
+    part: int | None = None
 
     def __str__(self) -> str:
-        given = ", ".join(f"{name}={state}" for name, state in self.parents.items())
-        component = "".join(f" in component {part}" for part in reversed(self.component))
-        return f"P({self.variable}={self.state}{' | ' if given else ''}{given}){component}"
+        part = "" if self.part is None else f" in network {self.part}"
+        return conditional_text(self.variable, self.state, self.parents) + part
 
 
 def sensitivities(
@@ -56,43 +56,38 @@ def sensitivities(
     doubled = plain | {target: dict(zip(model.states(target), weights, strict=True))}
     log_plain, log_doubled = _log_evidence(model, plain), _log_evidence(model, doubled)
     found: list[Sensitivity] = []
-    for path, log_weight, network in weighted_networks(model):
-        before = _derivatives(network, plain, log_weight - log_plain)
-        after = _derivatives(network, doubled, log_weight - log_doubled)
+    for position, (network, weight) in enumerate(networks_in(model)):
+        before = _derivatives(network, plain, weight, log_plain)
+        after = _derivatives(network, doubled, weight, log_doubled)
+        part = None if network is model else position
         for node, low, high in zip(network.nodes, before, after, strict=False):
             if isinstance(node, PartitionedNode) and isinstance(node.leaves, Categorical):
                 slopes = exp(log_doubled - log_plain) * node.leaf_sums(high - low)
-                found += _steepest(node, node.leaves.probabilities, slopes, top, path)
+                found += _steepest(node, node.leaves.probabilities, slopes, top, part)
     return nlargest(top, found, key=lambda one: abs(one.derivative))
 
 
-def weighted_networks(model: Model) -> Iterator[tuple[tuple[int, ...], float, Network]]:
-    """The networks in a model, each with its path and the log of its weight."""
-    if isinstance(model, Network):
-        yield (), 0.0, model
-        return
-    assert isinstance(model, Mixture)
-    for position, (weight, component) in enumerate(
-        zip(model.weights, model.components, strict=True)
-    ):
-        for path, log_weight, network in weighted_networks(component) if weight > 0 else ():
-            yield (position, *path), log(weight) + log_weight, network
+def networks_in(model: Model) -> list[tuple[Network, float]]:
+    """The networks that a model is a weighted sum of, with their weights."""
+    if isinstance(model, Mixture):
+        return [(part.network, part.weight) for part in model.parts]
+    assert isinstance(model, Network)
+    return [(model, 1.0)]
 
 
 def _log_evidence(model: Model, given: Given) -> float:
     return model.engine.log_evidence(model.findings.read(given))
 
 
-def _derivatives(network: Network, given: Given, log_scale: float) -> list[Floats]:
-    log_share = _log_evidence(network, given) + log_scale
-    if log_share == -inf:
+def _derivatives(network: Network, given: Given, weight: float, log_total: float) -> list[Floats]:
+    share = weight * exp(_log_evidence(network, given) - log_total) if weight else 0.0
+    if not share:
         return []
-    derivatives = network.engine.derivatives(network.findings.read(given))
-    return [exp(log_share) * part for part in derivatives]
+    return [share * one for one in network.engine.derivatives(network.findings.read(given))]
 
 
 def _steepest(
-    node: PartitionedNode, rows: Floats, slopes: Floats, top: int, path: tuple[int, ...]
+    node: PartitionedNode, rows: Floats, slopes: Floats, top: int, part: int | None
 ) -> Iterator[Sensitivity]:
     states = rows.shape[1]
     if states == 1 or np.abs(slopes).max() < _NOISE:
@@ -116,5 +111,5 @@ def _steepest(
                 node.leaf_conditions(leaf),
                 float(rows[leaf, state]),
                 float(net[leaf, state]),
-                path,
+                part,
             )

@@ -34,6 +34,8 @@ for command in (
     advice.decide,
     advice.why,
     validation.evaluate,
+    validation.cross_validate,
+    validation.strength,
     validation.compare,
     files.show,
     files.convert,

@@ -1,6 +1,6 @@
 """Plain-text tables for terminals and notebooks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 
 def printable(text: str) -> str:
@@ -18,6 +18,12 @@ def aligned(rows: Iterable[Sequence[object]], indent: str = "") -> str:
 def probability_text(probability: float) -> str:
     """Four decimals, but a small probability never reads as zero."""
     return f"{probability:.1e}" if 0 < probability < 5e-5 else f"{probability:.4f}"
+
+
+def conditional_text(name: str, state: str, given: Mapping[str, str]) -> str:
+    """Such as "P(Fever=yes | Flu=no)"."""
+    condition = ", ".join(f"{parent}={value}" for parent, value in given.items())
+    return f"P({name}={state}{' | ' if given else ''}{condition})"
 
 
 class Report:

@@ -10,7 +10,7 @@ import numpy as np
 
 from beliefnet.core.equivalence import class_distance
 from beliefnet.core.errors import InputError, LimitError
-from beliefnet.core.text import Report, aligned, printable, probability_text
+from beliefnet.core.text import Report, aligned, conditional_text, printable, probability_text
 from beliefnet.core.types import Floats, Structure
 from beliefnet.learn.expert import settled
 from beliefnet.local.node import Node
@@ -19,6 +19,7 @@ from beliefnet.models.network import Network
 
 Arc = tuple[str, str]
 
+EITHER_WAY = "(the cases alone allow either direction)"
 _SHOWN_MOVES = 5
 _SHOWN_ARCS = 30
 _NOTICEABLE = 0.005
@@ -45,8 +46,7 @@ class Move:
     def subject(self) -> str:
         if self.state is None:
             return f"mean of {self.variable}"
-        given = ", ".join(f"{name}={state}" for name, state in self.parents.items())
-        return f"P({self.variable}={self.state}{' | ' if given else ''}{given})"
+        return conditional_text(self.variable, self.state, self.parents)
 
 
 def compare(before: Network, after: Network) -> "Comparison":
@@ -95,9 +95,7 @@ class Comparison(Report):
         for verb in ("added", "removed", "reversed"):
             arcs: list[Arc] = getattr(self, verb)
             for arc in arcs[:_SHOWN_ARCS]:
-                note = "  (the data alone allow either direction)" * (
-                    frozenset(arc) in undetermined
-                )
+                note = f"  {EITHER_WAY}" if frozenset(arc) in undetermined else ""
                 lines.append(f"{verb:<9} {printable(' -> '.join(arc))}{note}")
             if len(arcs) > _SHOWN_ARCS:
                 lines.append(f"{verb:<9} {len(arcs) - _SHOWN_ARCS} more")
