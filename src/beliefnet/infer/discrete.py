@@ -1,0 +1,337 @@
+"""Exact inference in a network of discrete variables."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from math import inf
+from typing import TypeVar
+
+import numpy as np
+
+from beliefnet.core.engine import Assignment, Marginals
+from beliefnet.core.errors import ImpossibleEvidenceError
+from beliefnet.core.moments import Statistics
+from beliefnet.core.parallel import parallel_map, spans
+from beliefnet.core.progress import progress
+from beliefnet.core.rows import Evidence, Rows
+from beliefnet.core.types import Codes, Floats, Indexes
+from beliefnet.core.variable import Schema
+from beliefnet.infer.likelihoods import Likelihood as Likelihood
+from beliefnet.infer.likelihoods import RowLikelihoods, unpack
+from beliefnet.infer.maxima import best_few, best_of_each
+from beliefnet.infer.plan import Plan, Question
+from beliefnet.infer.product import NetworkFactors, Product
+from beliefnet.infer.reduction import reduce
+from beliefnet.infer.schedule import MOST_WORK, Cost, choose_order
+from beliefnet.infer.sums import Sums, sum_cases, widened
+from beliefnet.kernels.programs import KEPT, MAXIMISED, SUMMED
+from beliefnet.local.node import Node
+from beliefnet.local.noisy import NoisyMax
+from beliefnet.local.partitioned import PartitionedNode
+
+Result = TypeVar("Result")
+Extra = Sequence[Likelihood]
+
+_LEARNING_WORK = 5e6  # cells for one row, past which learning is better served by draws
+_SPAN_CELLS = 1 << 16  # codes in one thread's share of the rows
+_NEAR_ZERO = 2.0**-500
+
+
+class DiscreteEngine:
+    """A `core.engine.NetworkEngine`. `extra` likelihoods count as part of the evidence."""
+
+    def __init__(self, schema: Schema, nodes: Sequence[Node]) -> None:
+        self.schema = schema
+        self._nodes = tuple(nodes)
+
+    def log_evidence(self, evidence: Evidence, extra: Extra = ()) -> float:
+        product, codes, scale = self._case(evidence, extra)
+        return float(sum_cases(product, Question(self._roles(SUMMED)), codes).logs[0] + scale)
+
+    def marginals(self, evidence: Evidence, targets: Indexes, extra: Extra = ()) -> Marginals:
+        product, codes, scale = self._case(evidence, extra)
+        sums = sum_cases(product, self._asking(targets), codes)
+        probabilities = sums.marginals[0]
+        seen = (evidence.codes >= 0).nonzero()[0]
+        probabilities[self._starts[seen] + evidence.codes[seen]] = 1
+        return Marginals(float(sums.logs[0] + scale), probabilities, {})
+
+    def estimated_marginals(
+        self,
+        evidence: Evidence,
+        targets: Indexes,
+        samples: int,
+        rng: np.random.Generator,
+        extra: Extra = (),
+    ) -> Marginals:
+        from beliefnet.infer.estimates import normalised, pooled
+
+        width = int(self._starts[-1])
+        means, logs = [], []
+        for rows, log_weights in self.weighted_draws(evidence, samples, rng, extra):
+            shares, log_mean = normalised(log_weights)
+            states = rows.codes[targets] + self._starts[targets, None]
+            means.append(np.bincount(states.ravel(), np.tile(shares, len(targets)), width))
+            logs.append(log_mean)
+        if not logs:
+            return Marginals(-inf, np.zeros(width), {}, np.zeros(width))
+        probabilities, errors, log_evidence = pooled(np.array(means), np.array(logs))
+        # A state that no sample reached may still have a probability of about 1 / samples.
+        is_open = np.repeat(evidence.codes < 0, self.schema.sizes)
+        return Marginals(log_evidence, probabilities, {}, np.maximum(errors, is_open / samples))
+
+    def weighted_draws(
+        self, evidence: Evidence, count: int, rng: np.random.Generator, extra: Extra = ()
+    ) -> Iterator[tuple[Rows, Floats]]:
+        """Independent groups of draws with their log weights; see `infer.estimates.pooled`."""
+        from beliefnet.infer.estimates import weighted_groups
+
+        product, codes, scale = self._case(evidence, extra)
+        for drawn, log_weights in weighted_groups(product, codes, count, rng):
+            yield self._rows(drawn), log_weights + scale
+
+    def joint(
+        self, evidence: Evidence, targets: Sequence[int], extra: Extra = ()
+    ) -> tuple[Floats, float]:
+        (table,), log_evidence = self._posteriors(evidence, extra, [self._flat(targets)])
+        return table, log_evidence
+
+    def posteriors(self, evidence: Evidence, extra: Extra) -> tuple[list[Floats], float]:
+        """The posterior over each likelihood's variables, and the log evidence."""
+        return self._posteriors(evidence, (), extra)
+
+    def prior_joints(self, scopes: Sequence[Sequence[int]]) -> list[Floats]:
+        """The joint distribution of each scope, with no evidence."""
+        asked = [self._flat(scope) for scope in scopes]
+        extra = RowLikelihoods.of(asked, np.arange(len(asked)))
+        cells, _ = self.row_posteriors(Rows.blank(self.schema, len(asked)), extra)
+        return unpack(cells, (one.logs.shape for one in asked), extra.table_starts)
+
+    def derivatives(self, evidence: Evidence, extra: Extra = ()) -> list[Floats]:
+        """d log P(evidence) / d each cell of each node's last factor.
+
+        A cell's posterior is the cell times its derivative, so zeros stand in as a number that is
+        too small to change any sum.
+        """
+        product, codes, _ = self._case(evidence, extra)
+        own = self._factors.product
+        tables, floors = product.tables.copy(), product.floors.copy()
+        cells = tables[: len(own.tables)]
+        cells[cells == 0] = _NEAR_ZERO
+        floors[: len(own.floors)] = np.minimum(own.floors, _NEAR_ZERO)
+        nudged = product._replace(tables=tables, floors=floors)
+        counts = sum_cases(nudged, Question(self._roles(KEPT), counted=0), codes).counts
+        derivatives = counts[: len(cells)] / cells
+        derivatives[derivatives < _NEAR_ZERO**0.75] = 0
+        return self._factors.by_variable(derivatives)[: len(self.schema)]
+
+    def cost(self, evidence: Evidence, extra: Extra = ()) -> Cost:
+        """The work and the memory of all posteriors in one run, with no table allocated."""
+        product, codes, _ = self._case(evidence, extra)
+        reduction = reduce(product, self._asking_all, widened(product, codes[:, 0]))
+        if reduction is None:
+            return Cost(0, 0)
+        order = choose_order(reduction)
+        plan = Plan(reduction.product, order.variables, *reduction[1:3], np.empty(1))
+        return Cost(order.cells, inf if plan.left_out else 16 * plan.message_cells)
+
+    def explanations(
+        self, evidence: Evidence, over: Sequence[int] | None, top: int, extra: Extra = ()
+    ) -> list[Assignment]:
+        product, codes, scale = self._case(evidence, extra)
+        roles = self._explaining_all
+        if over is not None:
+            roles = self._roles(SUMMED)
+            roles[list(over)] = MAXIMISED
+        is_chosen = roles[: len(codes)] == MAXIMISED
+        return [
+            Assignment(
+                np.where(is_chosen, best[: len(codes)], evidence.codes),
+                evidence.numbers,
+                float(log + scale),
+            )
+            for log, best in best_few(product, roles, codes, top)
+        ]
+
+    def draw(
+        self, evidence: Evidence, count: int, rng: np.random.Generator, extra: Extra = ()
+    ) -> Rows:
+        from beliefnet.infer.draws import draw_many
+
+        product, codes, _ = self._case(evidence, extra)
+        drawn = draw_many(product, codes, count, rng)
+        if drawn is None:
+            raise ImpossibleEvidenceError("The evidence is impossible in this model.")
+        return self._rows(drawn)
+
+    def row_log_likelihoods(self, rows: Rows, extra: RowLikelihoods | None = None) -> Floats:
+        return self._row_sums(rows, extra, Question(self._roles(SUMMED)))[0].logs
+
+    def row_marginals(
+        self, rows: Rows, target: int, extra: RowLikelihoods | None = None
+    ) -> tuple[Floats, Floats]:
+        roles = self._roles(SUMMED)
+        roles[target] = 0
+        sums, _ = self._row_sums(rows, extra, Question(roles, self.schema[target].size))
+        return sums.marginals, sums.logs
+
+    def row_posteriors(self, rows: Rows, extra: RowLikelihoods) -> tuple[Floats, Floats]:
+        """The posterior over each likelihood's variables, laid out like its logs, and each log."""
+        question = Question(self._roles(SUMMED), counted=len(self._factors.families))
+        sums, posteriors = self._row_sums(rows.reweighted(np.ones(len(rows))), extra, question)
+        return posteriors, sums.logs
+
+    def expected_statistics(self, rows: Rows) -> tuple[list[Statistics], Floats]:
+        statistics, _, logs = self.expected_counts(rows)
+        return list(statistics), logs
+
+    def expected_counts(
+        self, rows: Rows, extra: RowLikelihoods | None = None
+    ) -> tuple[list[Floats], Floats, Floats]:
+        """Each node's counts, `row_posteriors` times the weights, and each row's log-likelihood."""
+        question = Question(self._roles(KEPT), counted=0)
+        sums, posteriors = self._row_sums(rows, extra, question, _LEARNING_WORK)
+        counts = self._factors.by_variable(sums.counts)
+        statistics = []
+        for index, node in enumerate(self._nodes):
+            if isinstance(node, NoisyMax):
+                chain = [counts[variable] for variable in self._factors.auxiliaries[index]]
+                statistics.append(node.link_sums([*chain, counts[index]]))
+            else:
+                assert isinstance(node, PartitionedNode)
+                statistics.append(node.leaf_sums(counts[index]))
+        return statistics, posteriors, sums.logs
+
+    def row_explanations(
+        self, rows: Rows, extra: RowLikelihoods | None = None
+    ) -> tuple[Rows, Floats]:
+        def explain(product: Product, part: Rows, scales: Floats) -> tuple[Codes, Floats]:
+            best, logs = best_of_each(product, self._explaining_all, part.codes)
+            return best[: len(part.codes)], logs + scales
+
+        codes, logs = zip(*self._by_spans(rows, extra, explain), strict=True)
+        return Rows(np.hstack(codes), rows.numbers, rows.weights, rows.start), np.hstack(logs)
+
+    def row_draws(
+        self, rows: Rows, rng: np.random.Generator, extra: RowLikelihoods | None = None
+    ) -> Rows:
+        from beliefnet.infer.draws import draw_each
+        from beliefnet.infer.estimates import approximate_draw
+
+        seed = int(rng.integers(1 << 62))
+
+        def draw(product: Product, part: Rows, _: Floats) -> Codes:
+            generator = np.random.default_rng([seed, part.start])
+            drawn = draw_each(product, part.codes, generator, _LEARNING_WORK / 10, approximate_draw)
+            return drawn[: len(part.codes)]
+
+        codes = np.hstack(self._by_spans(rows, extra, draw))
+        return Rows(codes, rows.numbers, rows.weights, rows.start)
+
+    @cached_property
+    def _factors(self) -> NetworkFactors:
+        return NetworkFactors(self.schema, self._nodes)
+
+    @cached_property
+    def _starts(self) -> Indexes:
+        return np.append(0, self.schema.sizes.cumsum())
+
+    def _roles(self, role: int) -> Indexes:
+        return np.full(len(self._factors.families), role)
+
+    def _asking(self, targets: Indexes) -> Question:
+        if len(targets) == len(self.schema):
+            return self._asking_all
+        roles = self._roles(SUMMED)
+        roles[targets] = self._starts[targets]
+        return self._asking_all._replace(roles=roles)
+
+    @cached_property
+    def _asking_all(self) -> Question:
+        roles = self._roles(SUMMED)
+        roles[: len(self.schema)] = self._starts[:-1]
+        return Question(roles, int(self._starts[-1]))
+
+    @cached_property
+    def _explaining_all(self) -> Indexes:
+        """A decision graph's auxiliaries follow from its parents, so their sum is their maximum."""
+        roles = self._roles(MAXIMISED)
+        for node, auxiliaries in zip(self._nodes, self._factors.auxiliaries, strict=True):
+            if not isinstance(node, PartitionedNode):
+                roles[auxiliaries] = SUMMED
+        return roles
+
+    def _flat(self, variables: Sequence[int]) -> Likelihood:
+        return Likelihood(tuple(variables), np.zeros([self.schema[v].size for v in variables]))
+
+    def _case(self, evidence: Evidence, extra: Extra) -> tuple[Product, Codes, float]:
+        """The product with all likelihoods, `extra` last, the codes as a column, and a log scale."""
+        product, codes = self._factors.product, evidence.codes[:, None].copy()
+        if not evidence.likelihoods and not extra:
+            return product, codes, 0.0
+        with np.errstate(divide="ignore"):
+            every = [Likelihood((v,), np.log(row)) for v, row in evidence.likelihoods.items()]
+        every += extra
+        product, scales = product.times(RowLikelihoods.of(every, np.zeros(len(every), np.int64)))
+        return product, codes, scales[0]
+
+    def _posteriors(
+        self, evidence: Evidence, extra: Extra, asked: Extra
+    ) -> tuple[list[Floats], float]:
+        product, codes, scale = self._case(evidence, [*extra, *asked])
+        counted = len(product.floors) - len(asked)
+        sums = sum_cases(product, Question(self._roles(SUMMED), counted=counted), codes)
+        starts = np.append(product.graph.factors["start"][counted:], len(product.tables))
+        tables = unpack(sums.counts, (one.logs.shape for one in asked), starts)
+        return tables, float(sums.logs[0] + scale)
+
+    def _rows(self, codes: Codes) -> Rows:
+        count = codes.shape[1]
+        return Rows(codes[: len(self.schema)], np.empty((0, count)), np.ones(count))
+
+    def _row_sums(
+        self,
+        rows: Rows,
+        extra: RowLikelihoods | None,
+        question: Question,
+        most_work: float = MOST_WORK,
+    ) -> tuple[Sums, Floats]:
+        """The sums with the network's own counts, and the counts of `extra`."""
+        cells = len(self._factors.product.tables)
+
+        def work(product: Product, part: Rows, scales: Floats) -> Sums:
+            sums = sum_cases(product, question, part.codes, part.weights, most_work)
+            return sums._replace(logs=sums.logs + scales)
+
+        logs, marginals, counts = zip(*self._by_spans(rows, extra, work), strict=True)
+        own = (
+            np.sum([part[:cells] for part in counts], axis=0)
+            if question.counted == 0
+            else counts[0]
+        )
+        posteriors = np.concatenate([part[cells:] for part in counts])
+        return Sums(np.concatenate(logs), np.concatenate(marginals), own), posteriors
+
+    def _by_spans(
+        self,
+        rows: Rows,
+        extra: RowLikelihoods | None,
+        work: Callable[[Product, Rows, Floats], Result],
+    ) -> list[Result]:
+        """`work` on fixed spans of the rows, each with its product and its rows' log scales."""
+        shared = self._factors.product
+        shared.orders.quick  # noqa: B018 - searched once, before the threads need it
+        size = max(_SPAN_CELLS // (len(self.schema) + 1), len(rows) // 32 + 1)
+        parts = spans(len(rows), size) or [slice(0, 0)]
+
+        def run(span: slice) -> Result:
+            codes, weights = rows.codes[:, span].copy(), rows.weights[span].copy()
+            part = Rows(codes, rows.numbers[:0], weights, rows.start + span.start)
+            product, scales = shared, np.zeros(1)
+            if extra is not None:
+                product, scales = shared.times(extra.within(span), len(part))
+            result = work(product, part, scales)
+            advance(len(part))
+            return result
+
+        with progress("Rows", len(rows)) as advance:
+            return parallel_map(run, parts)

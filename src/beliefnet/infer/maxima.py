@@ -1,0 +1,175 @@
+"""Most probable assignments: the best of each case in a batch, and the best few of one case."""
+
+import heapq
+from itertools import count
+from math import inf, log2
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefnet.core.errors import LimitError
+from beliefnet.core.progress import progress
+from beliefnet.core.types import Codes, Floats, Indexes
+from beliefnet.infer.ordering import search_order
+from beliefnet.infer.plan import Plan, Question
+from beliefnet.infer.product import Product
+from beliefnet.infer.reduction import Reduction, reduce
+from beliefnet.infer.schedule import MOST_WORK, Schedule, choose_order, staged
+from beliefnet.infer.sums import easy_plans, hard_cases, sum_cases, widened
+from beliefnet.kernels.programs import MAXIMISED
+
+_SEARCH_AFTER = 1e7  # cells; below this, eliminating the sums first always wins
+_MOST_BOUNDS = 1_000_000
+_BRANCHES_AT_ONCE = 64
+
+
+class Maximum(NamedTuple):
+    log: float
+    codes: Codes  # of every variable; those that are summed out mean nothing
+
+
+def best_of_each(product: Product, roles: Indexes, codes: Codes) -> tuple[Codes, Floats]:
+    """The codes with their maximised variables filled in, and the log of each maximum."""
+    question, logs, best = Question(roles), np.empty(codes.shape[1]), widened(product, codes)
+    is_hard = False
+    for plan in easy_plans(product, staged(product.orders.quick, roles), question, codes, logs):
+        plan.follow(best)
+        is_hard |= plan.left_out > 0
+    for case in hard_cases(logs) if is_hard else ():
+        found = _hard_maxima(product.of_case(case), question, best[:, case], 1)
+        logs[case], best[:, case] = found[0] if found else (-inf, best[:, case].clip(0))
+    return best, logs
+
+
+def best_few(product: Product, roles: Indexes, codes: Codes, top: int) -> list[Maximum]:
+    """Up to `top` possible assignments for one case (variables x 1), best first."""
+    if top == 1:
+        best, (log,) = best_of_each(product, roles, codes)
+        return [Maximum(log, best[:, 0])] if log > -inf else []
+    question, every = Question(roles), widened(product, codes)
+    order = staged(product.orders.quick, roles)
+    (plan,) = easy_plans(product, order, question, codes, np.empty(1))
+    if plan.left_out:
+        return _hard_maxima(product, question, every[:, 0], top)
+    return _ranked(plan, every, top)
+
+
+def _hard_maxima(product: Product, question: Question, codes: Codes, top: int) -> list[Maximum]:
+    reduction = reduce(product, question, codes)
+    if reduction is None:
+        return []
+    return [
+        Maximum(log, reduction.original_codes(best[:, None])[:, 0])
+        for log, best in _reduced_maxima(reduction, top)
+    ]
+
+
+def _reduced_maxima(reduction: Reduction, top: int) -> list[Maximum]:
+    order = choose_order(reduction, is_staged=True)
+    has_sums = (
+        reduction.question.roles[reduction.product.graph.terms["variable"]] != MAXIMISED
+    ).any()
+    free_cells = choose_order(reduction).cells if has_sums else order.cells
+    if order.cells > max(_SEARCH_AFTER, 1000 * free_cells):
+        try:
+            return _search(reduction, top, min(order.cells, MOST_WORK))
+        except LimitError:
+            if order.cells > MOST_WORK:
+                raise
+
+    def memory(plan: Plan) -> float:
+        return 8 * (plan.recycle() if top == 1 else plan.message_cells) + 2 * plan.message_cells
+
+    try:
+        schedule = Schedule(reduction, order, memory)
+    except LimitError:
+        if not has_sums or free_cells > MOST_WORK:
+            raise
+        return _search(reduction, top, MOST_WORK)
+    found: list[Maximum] = []
+    for states in schedule:
+        plan, codes = schedule.plan(states), schedule.codes(states)
+        if top == 1:
+            plan.recycle()
+        plan.collect(is_large=True)
+        if top > 1:
+            found += _ranked(plan, codes, top)
+        elif plan.logs[0] > -inf:
+            plan.follow(codes)
+            found.append(Maximum(plan.logs[0], codes[:, 0]))
+        found = heapq.nlargest(top, found, key=lambda maximum: maximum.log)
+    return found
+
+
+def _ranked(plan: Plan, codes: Codes, top: int) -> list[Maximum]:
+    """The best assignments, read off the messages of one pass.
+
+    The messages say exactly what it costs to depart from the best state at any step. Each
+    assignment is an earlier one with a departure at a step after that one's last, so each is
+    reached once.
+    """
+    from beliefnet.kernels.drawing import descend
+
+    sizes = plan.steps["size"]
+    steps = np.repeat(np.arange(len(sizes)), sizes)
+    starts = sizes.cumsum() - sizes
+    values = np.empty(sizes.max())
+    found: list[Maximum] = []
+    waiting = [(-plan.logs[0], -1, -1)] if plan.logs[0] > -inf else []
+    while waiting and len(found) < top:
+        cost, earlier, departure = heapq.heappop(waiting)
+        step, chosen = plan.step_count, codes.copy()
+        if earlier >= 0:
+            step, chosen[:, 0] = int(steps[departure]), found[earlier].codes
+            chosen[plan.scope(step)[0]] = departure - starts[step]
+        losses = np.full(len(steps), inf)
+        descend(plan.program, plan.numbers, step, values, chosen, losses)
+        for place in np.argsort(losses, kind="stable")[: top - len(found) - 1].tolist():
+            if losses[place] < inf:
+                heapq.heappush(waiting, (cost + losses[place], len(found), place))
+        found.append(Maximum(-cost, chosen[:, 0]))
+    return found
+
+
+def _search(reduction: Reduction, top: int, most_work: float) -> list[Maximum]:
+    """Best-first branch and bound, for when summing first would join too many maximised variables.
+
+    Taking a maximum before a sum can only raise the result, so any order gives a bound.
+    """
+    product, question, codes = reduction[:3]
+    sizes, is_maximised = product.graph.sizes, question.roles == MAXIMISED
+    free = Plan(product, choose_order(reduction).variables, question, codes, np.empty(1))
+    widest_bits = max(log2(free.step_cells.max() + 1), 8) if not free.left_out else 0
+    order, cells = search_order(product.graph, is_maximised.astype(np.int64), 10, widest_bits)
+    branching = [v for v in order[::-1].tolist() if is_maximised[v] and sizes[v] > 1]
+    most_bounds = min(_MOST_BOUNDS, most_work / cells)
+
+    found: list[Maximum] = []
+    tickets = count()
+    waiting = [(-inf, 0, next(tickets), Maximum(inf, codes[:, 0]))]
+    with progress("Searching for the best explanation") as advance:
+        while waiting and len(found) < top:
+            if -waiting[0][1] == len(branching):
+                found.append(heapq.heappop(waiting)[3])
+                continue
+            children: list[tuple[int, Codes]] = []
+            while waiting and len(children) < _BRANCHES_AT_ONCE and -waiting[0][1] < len(branching):
+                _, height, _, parent = heapq.heappop(waiting)
+                for state in range(sizes[branching[-height]]):
+                    children.append((height - 1, parent.codes.copy()))
+                    children[-1][1][branching[-height]] = state
+            batch = np.stack([child for _, child in children], axis=1)
+            bounds = sum_cases(product, question, batch, order=order).logs.tolist()
+            for bound, (height, child) in zip(bounds, children, strict=True):
+                ticket = next(tickets)
+                if bound > -inf:  # rounded, so that among equals the deepest comes first
+                    entry = (round(-bound, 10), height, ticket, Maximum(bound, child))
+                    heapq.heappush(waiting, entry)
+            advance(len(children))
+            if ticket > most_bounds:
+                raise LimitError(
+                    f"The best explanation of {len(branching)} variables, with others summed out, "
+                    f"was not proved within {ticket:,} bounds. Explain fewer variables with "
+                    "`over`, or observe more."
+                )
+    return found

@@ -1,0 +1,127 @@
+"""Elimination orders from shapes alone, searched for as long as a better one could repay."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from math import inf, prod
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefnet.core.types import Floats, Indexes
+from beliefnet.infer.likelihoods import end_to_end
+from beliefnet.kernels.programs import FACTOR, TERM, Graph
+from beliefnet.kernels.triangulation import LINK, VERTEX, greedy_order
+
+# Whether missing edges are weighed by their ends' states, and how far they count beside size.
+_HEURISTICS = ((True, 1.0), (False, 1.0), (True, 0.5), (True, 0.0))
+_CELLS_PER_TERM = 150  # a greedy run takes as long as inference on so many cells for each term
+_MOST_RUNS = 12
+_MOST_EFFORT = 2e8  # cells: a fraction of a second
+
+
+class Order(NamedTuple):
+    variables: Indexes
+    cells: float  # of all its buckets
+
+
+class Elimination(NamedTuple):
+    order: tuple[int, ...]
+    cliques: tuple[tuple[int, ...], ...]  # each variable, then its neighbours in their order
+    cells: float
+
+
+def eliminate(
+    scopes: Sequence[Sequence[int]], sizes: Sequence[int], keep: Sequence[int] = ()
+) -> Elimination:
+    """A good way to sum all variables but `keep` out of a product of factors."""
+    stages = np.zeros(len(sizes), dtype=np.int64)
+    stages[list(keep)] = 1
+    graph = graph_of(np.array(sizes, dtype=np.int64), *end_to_end(scopes))
+    order = search_order(graph, stages, share=10).variables.tolist()
+    ranks = {variable: rank for rank, variable in enumerate(order)}
+    buckets = [{rank} for rank in range(len(order))]
+    for scope in filter(len, scopes):
+        ranked = [ranks[variable] for variable in scope]
+        buckets[min(ranked)].update(ranked)
+    cliques = []
+    for bucket in buckets[: len(order) - len(keep)]:
+        _, *later = members = sorted(bucket)
+        cliques.append(tuple(order[rank] for rank in members))
+        if later:
+            buckets[later[0]].update(later)
+    cells = sum(prod(float(sizes[variable]) for variable in clique) for clique in cliques)
+    return Elimination(tuple(order[: len(cliques)]), tuple(cliques), cells)
+
+
+def graph_of(sizes: Indexes, scope_starts: Indexes, variables: Indexes) -> Graph:
+    """Factors with their last variable fastest, whose tables are yet to be placed."""
+    factors = np.zeros(len(scope_starts) - 1, FACTOR)
+    factors["first"], factors["last"], factors["child"] = scope_starts[:-1], scope_starts[1:], -1
+    terms = np.empty(len(variables), TERM)
+    terms["variable"] = variables
+    strides = np.ones(len(variables), dtype=np.int64)
+    widths = np.diff(scope_starts)
+    for back in range(1, widths.max(initial=0)):
+        later = scope_starts[1:][widths > back] - back
+        strides[later - 1] = strides[later] * sizes[variables[later]]
+    terms["stride"] = strides
+    return Graph(sizes, factors, terms, np.array([len(factors)]))
+
+
+def search_order(
+    graph: Graph, stages: Indexes | None = None, share: float = 0.25, widest_bits: float = inf
+) -> Order:
+    """The best of some greedy runs, which take about `share` of the time of inference itself."""
+    greedy = _Greedy(graph, stages, widest_bits)
+    run_cost = _CELLS_PER_TERM * (len(graph.terms) + 1)
+    best = greedy.run(0)
+    for run in range(1, _MOST_RUNS):
+        if run * run_cost > min(share * best.cells, _MOST_EFFORT):
+            break
+        best = min(best, greedy.run(run), key=lambda order: order.cells)
+    return best
+
+
+class Orders:
+    """The orders of one structure, with no evidence, that every question starts from."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
+    @cached_property
+    def quick(self) -> Indexes:
+        return search_order(self._graph, share=20).variables
+
+
+class _Greedy:
+    def __init__(self, graph: Graph, stages: Indexes | None, widest_bits: float) -> None:
+        self._graph, self._widest_bits = graph, widest_bits
+        self._vertices = np.zeros(len(graph.sizes), VERTEX)
+        self._vertices["bits"] = np.log2(graph.sizes)
+        if stages is not None:
+            self._vertices["stage"] = stages
+        self._room = 1 << (8 * len(graph.terms)).bit_length()
+
+    def run(self, number: int) -> Order:
+        sizes, vertices = self._graph.sizes, self._vertices
+        is_weighted, fill_share = _HEURISTICS[number % len(_HEURISTICS)]
+        vertices["weight"] = sizes if is_weighted else 1
+        is_plain = number < len(_HEURISTICS)
+        vertices["bias"] = 1 if is_plain else np.resize(_biases(number), len(sizes))
+        order, group, changed = np.empty((3, len(sizes) + 1), dtype=np.int64)
+        tree = np.empty(2 * len(sizes) + 2, dtype=np.int64)
+        while len(sizes):
+            edges, links = np.zeros(self._room, dtype=np.int64), np.empty(self._room, LINK)
+            cells = greedy_order(
+                self._graph, vertices, fill_share, self._widest_bits,
+                edges, links, tree, group, changed, order,
+            )  # fmt: skip
+            if cells >= 0:
+                return Order(order[:-1], cells)
+            self._room *= 4
+        return Order(order[:0], 0.0)
+
+
+@cache
+def _biases(number: int) -> Floats:
+    return np.random.default_rng(number).uniform(1, 1.25, 1021)

@@ -1,0 +1,196 @@
+"""A plan: the steps for some cases, with a cost that is known before its messages are allocated."""
+
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from beliefnet.core.parallel import parallel_map
+from beliefnet.core.settings import thread_count
+from beliefnet.core.types import Codes, Floats, Indexes
+from beliefnet.infer.product import Product
+from beliefnet.kernels import propagation
+from beliefnet.kernels.planning import plan_cases
+from beliefnet.kernels.programs import INPUT, MARK, STEP, TERM, Numbers, Program, Records
+
+NO_FACTOR = 1 << 40
+_LARGE_STEP = 1 << 17  # cells that repay waking another thread
+_LARGE_MESSAGE = 1 << 12  # cells whose memory is worth using again
+_KEPT_CELLS = 1 << 22  # a thread keeps buffers up to this size between calls
+
+
+class Question(NamedTuple):
+    """What to do with each variable, and from which factor on to find the factors' posteriors."""
+
+    roles: Indexes
+    width: int = 0  # of the marginals that the roles point into
+    counted: int = NO_FACTOR
+
+
+class _Room(threading.local):
+    """Each thread's buffers, so that a small question allocates nothing."""
+
+    def __init__(self) -> None:
+        self.make_program(1 << 12)
+        self.buffers: dict[str, Any] = {}
+
+    def make_program(self, size: int) -> None:
+        self.program = Program(
+            np.empty(size, STEP),
+            np.empty(4 * size, INPUT),
+            np.empty(8 * size, TERM),
+            np.empty(8 * size, np.int64),
+        )
+
+    def buffer(self, name: str, size: int, dtype: Any = np.float64) -> Any:
+        array = self.buffers.get(name)
+        if array is None or len(array) < size:
+            if size > _KEPT_CELLS:
+                return np.empty(size, dtype)
+            array = self.buffers[name] = np.empty(2 * size + 1, dtype)
+        return array
+
+
+_room = _Room()
+
+
+class Plan:
+    """The steps for the cases from `first` to `self.last`, valid until the thread plans again.
+
+    `logs` has an entry for each case. It ends as the log of the case's sum or maximum, or as NaN
+    if the case needs more than `most_cells`.
+    """
+
+    def __init__(
+        self,
+        product: Product,
+        order: Indexes,
+        question: Question,
+        codes: Codes,
+        logs: Floats,
+        first: int = 0,
+        most_cells: float = 1e15,
+        widest: float = inf,
+    ) -> None:
+        self.product, self.logs = product, logs
+        marks = _room.buffer("marks", len(order) + 1, MARK)
+        while True:
+            self.program = _room.program
+            self.last, self.step_count, self.message_cells, self._scratch, self.left_out = (
+                plan_cases(
+                    product.graph, order, question.roles, question.counted, codes,
+                    first, most_cells, widest, self.program, marks, logs,
+                )
+            )  # fmt: skip
+            if self.last > first:
+                break
+            _room.make_program(2 * len(self.program.steps))
+        self._held_cells: int = self.message_cells
+
+    @property
+    def steps(self) -> Records:
+        return self.program.steps[: self.step_count]
+
+    @property
+    def message_sizes(self) -> Indexes:
+        return self.steps["blocks"] * self.steps["run"]
+
+    @property
+    def step_cells(self) -> Indexes:
+        return self.message_sizes * self.steps["size"]
+
+    @property
+    def cells(self) -> float:
+        return inf if self.left_out else float(self.step_cells.sum())
+
+    def scope(self, step: int) -> Indexes:
+        """The variable that a step eliminates, then those of its message."""
+        record = self.steps[step]
+        return self.program.terms["variable"][record["axes"] : record["axes"] + record["width"]]
+
+    def recycle(self) -> int:
+        """Let large messages use the memory of those already read; returns the cells held."""
+        sizes = self.message_sizes
+        is_large = sizes >= _LARGE_MESSAGE
+        small = np.where(is_large, 0, sizes)
+        addresses = small.cumsum() - small
+        base = self._held_cells = int(small.sum())
+        axes, variables = self.steps["axes"], self.program.terms["variable"]
+        step_of = np.zeros(len(self.product.graph.sizes), dtype=np.int64)
+        step_of[variables[axes[1:]]] = np.arange(1, self.step_count)
+        held: list[tuple[int, int, int]] = []  # start, end, and the step that reads it
+        for step in np.flatnonzero(is_large).tolist():
+            held = sorted(message for message in held if message[2] >= step)
+            start, size = base, int(sizes[step])
+            for other_start, other_end, _ in held:
+                if start + size <= other_start:
+                    break
+                start = other_end
+            held.append((start, start + size, int(step_of[variables[axes[step] + 1]])))
+            addresses[step] = start
+            self._held_cells = max(self._held_cells, start + size)
+        self.steps["message"] = addresses
+        return self._held_cells
+
+    def collect(self, is_large: bool = False) -> None:
+        """Send the messages inward. Threads share the large steps of a large plan."""
+        graph, tables, floors, _ = self.product
+        messages = _room.buffer("messages", self._held_cells)
+        self.numbers = Numbers(graph.sizes, tables, floors, messages)
+        self._pointers = _room.buffer("pointers", self.message_cells, np.int16)
+        if not is_large:
+            self._collect(0, self.step_count, 1, 0)
+            return
+        for first, last, parts in self._stretches():
+            _share(partial(self._collect, first, last, parts), parts)
+            if parts > 1:
+                self._collect(first, last, parts, parts)
+
+    def distribute(
+        self, weights: Floats, marginals: Floats, counts: Floats, is_large: bool = False
+    ) -> None:
+        """Add the posteriors that were asked for to `marginals` and `counts`."""
+        beliefs = _room.buffer("beliefs", self.message_cells)
+        beliefs[: self.message_cells] = 0
+
+        def run(first: int, last: int, parts: int, part: int) -> None:
+            propagation.distribute(
+                self.program, self.numbers, first, last, part, parts, *self._tile(),
+                beliefs, self.logs, weights, marginals, counts,
+            )  # fmt: skip
+
+        if not is_large:
+            run(0, self.step_count, 1, 0)
+            return
+        for first, last, parts in reversed(list(self._stretches())):
+            _share(partial(run, first, last, parts), parts)
+
+    def follow(self, codes: Codes) -> None:
+        """Write each maximised variable's best state."""
+        propagation.follow(self.program, self.step_count, self._pointers, codes)
+
+    def _collect(self, first: int, last: int, parts: int, part: int) -> None:
+        propagation.collect(
+            self.program, self.numbers, first, last, part, parts, *self._tile(),
+            self._pointers, self.logs,
+        )  # fmt: skip
+
+    def _tile(self) -> tuple[Indexes, Floats]:
+        return _room.buffer("offsets", self._scratch, np.int64), _room.buffer("tile", self._scratch)
+
+    def _stretches(self) -> Iterator[tuple[int, int, int]]:
+        """Ranges of steps, and the number of threads for each."""
+        first = 0
+        for step in np.flatnonzero(self.step_cells >= _LARGE_STEP).tolist():
+            if first < step:
+                yield first, step, 1
+            yield step, step + 1, thread_count.get()
+            first = step + 1
+        yield first, self.step_count, 1
+
+
+def _share(work: Callable[[int], None], parts: int) -> None:
+    parallel_map(work, range(parts))

@@ -1,0 +1,117 @@
+"""Probabilities of evidence and posteriors, for a batch of cases."""
+
+from collections.abc import Iterator
+from math import exp, inf
+from typing import NamedTuple
+
+import numpy as np
+
+from beliefnet.core.settings import memory_bytes
+from beliefnet.core.types import BLANK, Codes, Floats, Indexes
+from beliefnet.infer.plan import Plan, Question
+from beliefnet.infer.product import Product
+from beliefnet.infer.reduction import reduce
+from beliefnet.infer.schedule import MOST_WORK, Schedule, choose_order
+
+_NOTHING = np.empty(0)
+_ONE = np.ones(1)
+
+
+class Sums(NamedTuple):
+    logs: Floats  # of each case's sum
+    marginals: Floats  # cases x states; zeros for observed variables and impossible cases
+    counts: Floats  # the counted factors' posteriors, weighted and added over the cases
+
+
+def easy_plans(
+    product: Product, order: Indexes, question: Question, codes: Codes, logs: Floats
+) -> Iterator[Plan]:
+    """Collected plans for the cases that are too cheap to repay an order of their own."""
+    graph = product.graph
+    most_cells = min(40_000.0 + 100 * len(graph.sizes), memory_bytes.get() / 18)
+    first = 0
+    while first < len(logs):
+        plan = Plan(product, order, question, codes, logs, first, most_cells)
+        plan.collect()
+        yield plan
+        first = plan.last
+
+
+def hard_cases(logs: Floats) -> list[int]:
+    return np.isnan(logs).nonzero()[0].tolist()
+
+
+def widened(product: Product, codes: Codes) -> Codes:
+    """A copy of the codes, with blanks for the auxiliary variables."""
+    every = np.full((len(product.graph.sizes), *codes.shape[1:]), BLANK, dtype=np.int16)
+    every[: len(codes)] = codes
+    return every
+
+
+def sum_cases(
+    product: Product,
+    question: Question,
+    codes: Codes,
+    weights: Floats = _ONE,
+    most_work: float = MOST_WORK,
+    order: Indexes | None = None,
+) -> Sums:
+    """Where some roles are maxima, the logs are upper bounds on the maxima of the sums."""
+    sums = _empty_sums(product, question, codes.shape[1])
+    order = product.orders.quick if order is None else order
+    is_hard = False
+    for plan in easy_plans(product, order, question, codes, sums.logs):
+        is_hard |= plan.left_out > 0
+        if question.width or len(sums.counts):
+            plan.distribute(weights, sums.marginals, sums.counts)
+    for case in hard_cases(sums.logs) if is_hard else ():
+        reduction = reduce(product.of_case(case), question, widened(product, codes[:, case]))
+        if reduction is None:
+            sums.logs[case] = -inf
+            continue
+        per_cell = 16 if question.width or len(sums.counts) else 8
+        schedule = Schedule(
+            reduction, choose_order(reduction), lambda p: per_cell * p.message_cells, most_work
+        )
+        (sums.logs[case],), (marginals,), counts = _sum_runs(schedule)
+        if sums.logs[case] > -inf and question.width:
+            reduction.write_marginals(marginals, question.roles, sums.marginals[case])
+        if len(counts):
+            sums.counts[reduction.cells] += weights[case] * counts
+    return sums
+
+
+def _empty_sums(product: Product, question: Question, cases: int) -> Sums:
+    is_counted = question.counted < len(product.floors)
+    counts = np.zeros(len(product.tables)) if is_counted else _NOTHING
+    return Sums(np.empty(cases), np.zeros((cases, question.width)), counts)
+
+
+def _sum_runs(schedule: Schedule) -> Sums:
+    """The runs' posteriors, each weighted by its share of the sum."""
+    product, question = schedule.reduction[:2]
+    total = None
+    for states in schedule:
+        plan = schedule.plan(states)
+        plan.collect(is_large=True)
+        run = _empty_sums(product, question, 1)._replace(logs=plan.logs)
+        if question.width or len(run.counts):
+            plan.distribute(_ONE, run.marginals, run.counts, is_large=True)
+        for slot, state in zip(question.roles[schedule.cutset], states, strict=True):
+            if slot >= 0 and run.logs[0] > -inf:
+                run.marginals[0, slot + state] = 1
+        total = run if total is None else _merged(total, run)
+    assert total is not None
+    return total
+
+
+def _merged(one: Sums, other: Sums) -> Sums:
+    if other.logs[0] == -inf:
+        return one
+    logs = np.logaddexp(one.logs, other.logs)
+    share, other_share = exp(one.logs[0] - logs[0]), exp(other.logs[0] - logs[0])
+    return Sums(
+        logs,
+        share * one.marginals + other_share * other.marginals,
+        share * one.counts + other_share * other.counts,
+    )

@@ -1,0 +1,160 @@
+"""Choosing states from the roots of a collected program outward, and from parents to children."""
+
+from math import exp, log
+
+import numpy as np
+
+from beliefnet.kernels.compile import kernel
+from beliefnet.kernels.programs import (
+    MAXIMISED,
+    SAFE,
+    Graph,
+    Numbers,
+    Program,
+    Reals,
+    Records,
+    States,
+)
+
+at = np.uint64
+
+
+@kernel(inner=True, borrows=True)
+def _weigh_states(
+    step: Records,
+    program: Program,
+    numbers: Numbers,
+    codes: States,
+    column: int,
+    in_logs: bool,
+    values: Reals,
+) -> None:
+    """Multiply `values` by the step's inputs at the later variables' codes, or add their logs."""
+    current = step.inputs
+    while current >= 0:
+        entry = program.inputs[at(current)]
+        if entry.source >= 0:
+            table, start, floor = numbers.tables, entry.start, numbers.floors[entry.source]
+        else:
+            sender = program.steps[~entry.source]
+            table, start, floor = numbers.messages, sender.message, sender.floor
+        for axis in range(1, step.width):
+            code = codes[at(program.terms[at(step.axes + axis)].variable), at(column)]
+            start += code * program.strides[at(entry.strides + axis)]
+        stride = program.strides[at(entry.strides)]
+        for state in range(step.size):
+            value = table[at(start + state * stride)]
+            if in_logs:
+                values[state] += log(value) if floor else value
+            else:
+                values[state] *= value
+        current = entry.next
+
+
+@kernel(inner=True, borrows=True)
+def _pick(values: Reals, start: int, size: int, uniform: float) -> int:
+    """A state in proportion to its value; never one of value 0, unless all are."""
+    total = 0.0
+    for state in range(size):
+        total += values[at(start + state)]
+    threshold = uniform * total
+    running = 0.0
+    picked = 0
+    for state in range(size - 1):
+        running += values[at(start + state)]
+        picked += (running <= threshold) & (running < total)
+    return picked
+
+
+@kernel(borrows=True)
+def draw_steps(
+    program: Program,
+    numbers: Numbers,
+    first_step: int,
+    last_step: int,
+    copies: int,
+    uniforms: Reals,
+    values: Reals,
+    codes: States,
+    log_weights: Reals,
+) -> None:
+    """Draw each step's variable in the `copies` columns of its case.
+
+    The steps of a split bucket draw together, and correct `log_weights` for what the split lost.
+    """
+    steps, terms = program.steps, program.terms
+    last = last_step
+    while last > first_step:
+        first = last - 1
+        step = steps[first]
+        if step.width:
+            variable = terms[step.axes].variable
+            while steps[first - 1].width and terms[steps[first - 1].axes].variable == variable:
+                first -= 1
+            in_logs = last - first > 1 or step.bound < SAFE
+            for column in range(step.case * copies, (step.case + 1) * copies):
+                for state in range(step.size):
+                    values[state] = 0.0 if in_logs else 1.0
+                for index in range(first, last):
+                    _weigh_states(steps[index], program, numbers, codes, column, in_logs, values)
+                if in_logs:
+                    top, total = -np.inf, 0.0
+                    for state in range(step.size):
+                        top = values[state] if values[state] > top else top
+                    for state in range(step.size):
+                        values[state] = exp(values[state] - top) if top > -np.inf else 0.0
+                        total += values[state]
+                    gain = top + log(total)
+                    for index in range(first, last if total else first):
+                        part = steps[index]
+                        cell = part.message
+                        for axis in range(part.axes + 1, part.axes + part.width):
+                            cell += codes[terms[axis].variable, column] * terms[axis].stride
+                        sent = numbers.messages[cell]
+                        gain -= log(sent) if part.floor else sent
+                        gain -= log(part.top) if part.bound >= SAFE else part.top
+                    log_weights[column] += gain
+                uniform = uniforms[variable, column]
+                codes[variable, column] = _pick(values, np.int64(0), step.size, uniform)
+        last = first
+
+
+@kernel(borrows=True)
+def draw_blanks(graph: Graph, tables: Reals, uniforms: Reals, codes: States) -> None:
+    """Draw each code that is still blank from its own table, parents first."""
+    for factor in graph.factors:
+        child = factor.child
+        for column in range(codes.shape[1] if child >= 0 else 0):
+            if codes[at(child), column] < 0:
+                start = factor.start
+                for index in range(factor.first, factor.last - 1):
+                    term = graph.terms[at(index)]
+                    start += codes[at(term.variable), column] * term.stride
+                uniform = uniforms[at(child), column]
+                codes[at(child), column] = _pick(tables, start, graph.sizes[at(child)], uniform)
+
+
+@kernel(borrows=True)
+def descend(
+    program: Program, numbers: Numbers, last_step: int, values: Reals, codes: States, losses: Reals
+) -> None:
+    """Give each maximised variable before `last_step` its best state, given the later ones.
+
+    `losses` gets what each other state would cost in log probability, step after step.
+    """
+    end = 0
+    for index in range(last_step):
+        end += program.steps[index].size
+    for index in range(last_step - 1, -1, -1):
+        step = program.steps[index]
+        end -= step.size
+        if step.role == MAXIMISED:
+            for state in range(step.size):
+                values[state] = 0.0
+            _weigh_states(step, program, numbers, codes, np.int64(0), np.bool_(True), values)
+            best = 0
+            for state in range(step.size):
+                best = state if values[state] > values[best] else best
+            for state in range(step.size):
+                losses[end + state] = np.inf if state == best else values[best] - values[state]
+            codes[program.terms[step.axes].variable, 0] = best

@@ -1,0 +1,201 @@
+"""Every answer against enumeration: as planned by default, and squeezed into almost no memory."""
+
+import numpy as np
+import pytest
+
+import beliefnet as bn
+from beliefnet.core.rows import Evidence, Rows
+from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods
+from tests.oracle import joint_table, marginal, random_network
+
+SEEDS = range(25)
+
+
+@pytest.fixture(params=[None, 600, 100], ids=["roomy", "reduced", "conditioned"])
+def memory(request):
+    with bn.settings(memory_limit=request.param):
+        yield
+
+
+def random_case(seed):
+    """A network, and possible evidence of every kind."""
+    net = random_network(seed, size=8)
+    rng = np.random.default_rng(seed)
+    while True:
+        given = {}
+        for name in rng.permutation(net.variables)[: rng.integers(0, 4)].tolist():
+            states = net.states(name)
+            soft = dict(zip(states, 3 * rng.random(len(states)), strict=True))
+            given[name] = [states[0], states[-1], set(states[1:]), soft][rng.integers(4)]
+        if joint_table(net, given).sum() > 0:
+            return net, given, rng
+
+
+def random_rows(net, rng, count=12):
+    codes = (rng.random((len(net.variables), count)) * net.schema.sizes[:, None]).astype(np.int16)
+    codes[rng.random(codes.shape) < rng.random(count)] = -1
+    codes[rng.random(len(codes)) < 0.2] = -1
+    return Rows(codes, np.empty((0, count)), rng.random(count))
+
+
+def findings(net, codes):
+    pairs = zip(net.variables, codes, strict=True)
+    return {name: net.states(name)[code] for name, code in pairs if code >= 0}
+
+
+def log(value):
+    with np.errstate(divide="ignore"):
+        return np.log(value)
+
+
+def test_posteriors_and_joints(memory):
+    for seed in SEEDS:
+        net, given, rng = random_case(seed)
+        total = joint_table(net, given).sum()
+        names = rng.permutation(net.variables)[:3].tolist()
+        for targets in (None, names[:1]):
+            posterior = net.query(targets, given)
+            assert posterior.log_evidence == pytest.approx(np.log(total), abs=1e-12)
+            for name, belief in posterior.items():
+                expected = marginal(net, [name], given) / total
+                np.testing.assert_allclose([*belief.values()], expected, atol=1e-12)
+        expected = marginal(net, names, given) / total
+        np.testing.assert_allclose(net.joint(names, given), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("top", [1, 7])
+def test_explanations(memory, top):
+    for seed in SEEDS:
+        net, given, rng = random_case(seed)
+        for over in (None, rng.permutation(net.variables)[:3].tolist()):
+            table = marginal(net, over or net.variables, given)
+            expected = np.sort(table[table > 0])[::-1][:top]
+            found = net.explanations(given, top, over)
+            np.testing.assert_allclose([one.log_joint for one in found], np.log(expected))
+            assert len({tuple(one.values.items()) for one in found}) == len(found)
+            for one in found:
+                values = given | one.values
+                at = tuple(net.states(n).index(values[n]) for n in over or net.variables)
+                assert np.log(table[at]) == pytest.approx(one.log_joint)
+
+
+def test_draws_follow_the_posterior(memory):
+    count = 4000
+    for seed in SEEDS:
+        net, given, rng = random_case(seed)
+        table = joint_table(net, given)
+        codes = net.engine.draw(net.findings.read(given), count, rng).codes
+        assert (table[tuple(codes)] > 0).all()
+        seen = np.zeros(table.shape)
+        np.add.at(seen, tuple(codes), 1 / count)
+        for axes in ((0, 1, 2, 3, 4), (3, 4, 5, 6, 7), (0, 2, 4, 6, 7)):
+            np.testing.assert_allclose(seen.sum(axes), table.sum(axes) / table.sum(), atol=0.035)
+
+
+def test_rows_with_their_own_blanks(memory):
+    for seed in SEEDS:
+        net, _, rng = random_case(seed)
+        rows = random_rows(net, rng)
+        rows.codes[0] = -1
+        tables = [joint_table(net, findings(net, column)) for column in rows.codes.T]
+        totals = np.array([table.sum() for table in tables])
+        np.testing.assert_allclose(net.engine.row_log_likelihoods(rows), log(totals), atol=1e-12)
+
+        marginals, _ = net.engine.row_marginals(rows, 0)
+        expected = [table.reshape(len(table), -1).sum(1) for table in tables]
+        np.testing.assert_allclose(marginals * totals[:, None], expected, atol=1e-12)
+
+        best, logs = net.engine.row_explanations(rows)
+        np.testing.assert_allclose(np.exp(logs), [table.max() for table in tables])
+        drawn = net.engine.row_draws(rows, rng)
+        assert best.codes.min() >= 0 and drawn.codes.min() >= 0
+        for row in np.flatnonzero(totals):
+            assert tables[row][tuple(best.codes[:, row])] == pytest.approx(tables[row].max())
+            assert tables[row][tuple(drawn.codes[:, row])] > 0
+
+
+def test_expected_counts(memory):
+    for seed in SEEDS:
+        net, _, rng = random_case(seed)
+        rows = random_rows(net, rng)
+        tables = [joint_table(net, findings(net, column)) for column in rows.codes.T]
+        pairs = zip(rows.weights, tables, strict=True)
+        counts = sum(weight * table / (table.sum() or 1) for weight, table in pairs)
+        statistics, _ = net.engine.expected_statistics(rows)
+        for child, parents in enumerate(net.structure):
+            expected = np.einsum(counts, range(counts.ndim), [*parents, child])
+            np.testing.assert_allclose(statistics[child].ravel(), expected.ravel(), atol=1e-12)
+
+
+def test_likelihoods_of_any_range_for_each_row(memory):
+    for seed in SEEDS:
+        net, _, rng = random_case(seed)
+        rows = random_rows(net, rng, count=4)
+        owners = np.sort(rng.integers(0, 4, 6))
+        scopes = [tuple(rng.permutation(8)[: rng.integers(3)].tolist()) for _ in owners]
+        spread = rng.choice([1, 2000])
+        extra = [
+            Likelihood(scope, np.array(rng.normal(0, spread, net.schema.sizes[list(scope)])))
+            for scope in scopes
+        ]
+        packed = RowLikelihoods.of(extra, owners)
+        posteriors, logs = net.engine.row_posteriors(rows, packed)
+        for row, column in enumerate(rows.codes.T):
+            table = log(joint_table(net, findings(net, column)))
+            grid = np.indices(table.shape)
+            own = np.flatnonzero(owners == row)
+            table += sum(extra[i].logs[tuple(grid[list(scopes[i])])] for i in own)
+            total = np.logaddexp.reduce(table.ravel())
+            assert logs[row] == pytest.approx(total, abs=1e-9)
+            for i in own if total > -np.inf else ():
+                expected = np.einsum(np.exp(table - total), range(8), scopes[i]).ravel()
+                found = posteriors[packed.table_starts[i] : packed.table_starts[i + 1]]
+                np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+def test_prior_joints(memory):
+    net, _, rng = random_case(3)
+    scopes = [rng.permutation(8)[: rng.integers(1, 4)].tolist() for _ in range(30)]
+    for scope, table in zip(scopes, net.engine.prior_joints(scopes), strict=True):
+        expected = marginal(net, [net.variables[v] for v in scope])
+        np.testing.assert_allclose(table, expected, atol=1e-12)
+
+
+def test_derivatives_also_at_zeros():
+    for seed in SEEDS:
+        net, given, _ = random_case(seed)
+        evidence = net.findings.read(given)
+        total = joint_table(net, given).sum()
+        for child, found in enumerate(net.engine.derivatives(evidence)):
+            nodes = list(net.nodes)
+            name, family = net.variables[child], (*net.structure[child], child)
+            nodes[child] = bn.Table(
+                name, net.states(name), np.full(found.shape, 1 / found.shape[-1]), net.parents(name)
+            )
+            rest = marginal(bn.Network(nodes), [net.variables[v] for v in family], given)
+            np.testing.assert_allclose(found, rest * found.shape[-1] / total, rtol=1e-9)
+
+
+def test_impossible_evidence_is_minus_infinity(memory):
+    copy = [[1, 0], [0, 1]]
+    net = bn.Network(
+        [bn.Table("a", [0, 1], [0.5, 0.5])] + [bn.Table(name, [0, 1], copy, "a") for name in "bc"]
+    )
+    evidence = net.findings.read({"b": 0, "c": 1})
+    marginals = net.engine.marginals(evidence, np.arange(3))
+    assert marginals.log_evidence == -np.inf and np.isfinite(marginals.probabilities).all()
+    assert net.engine.explanations(evidence, None, 1) == []
+    assert net.engine.explanations(evidence, None, 3) == []
+    with pytest.raises(bn.ImpossibleEvidenceError):
+        net.engine.draw(evidence, 5, np.random.default_rng(0))
+
+
+def test_no_variables_and_no_rows():
+    from beliefnet.core.variable import Schema
+    from beliefnet.infer.discrete import DiscreteEngine
+
+    empty = DiscreteEngine(Schema([]), [])
+    assert empty.log_evidence(Evidence.none(empty.schema), [Likelihood((), np.array(-3.0))]) == -3
+    assert empty.row_log_likelihoods(Rows.blank(empty.schema, 2)).tolist() == [0, 0]
+    net = random_network(0)
+    assert net.engine.row_marginals(Rows.blank(net.schema, 0), 0)[0].shape[0] == 0
