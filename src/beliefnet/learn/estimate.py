@@ -9,7 +9,10 @@ from beliefnet.core.moments import Moments, Statistics
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats, Structure
 from beliefnet.core.variable import Schema
+from beliefnet.learn.counting import count_families
 from beliefnet.learn.gaussian import leaf as gaussian
+from beliefnet.learn.prior import Prior
+from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.local.gaussian import Gaussian
 from beliefnet.local.leaves import Categorical, Linear
 from beliefnet.local.partitioned import PartitionedNode
@@ -18,7 +21,10 @@ from beliefnet.local.table import Table
 LeafPrior: TypeAlias = Floats | gaussian.LinearPrior
 """Imaginary cases of one node: counts, leaves x states, or their Gaussian counterpart."""
 
-Partitioned = TypeVar("Partitioned", bound=PartitionedNode)
+Estimable: TypeAlias = PartitionedNode
+"""A node whose numbers are its `leaves`."""
+
+Kind = TypeVar("Kind", bound=Estimable)
 
 _TINY = 1e-300  # keeps a logarithm finite where a probability has underflowed
 
@@ -38,11 +44,29 @@ def bare_nodes(schema: Schema, structure: Structure) -> list[PartitionedNode]:
 
 
 def statistics(rows: Rows, schema: Schema, nodes: Sequence[PartitionedNode]) -> list[Statistics]:
-    """Of rows with no blanks."""
-    return [_node_statistics(rows, schema, node) for node in nodes]
+    """For each node, of the rows in which its whole family is observed."""
+    families = [_family(schema, node) for node in nodes if isinstance(node, Table)]
+    tables = iter(count_families(rows, schema, families) if families else ())
+    return [
+        next(tables).reshape(-1, node.variable.size)
+        if isinstance(node, Table)
+        else _leaf_statistics(rows, schema, node)
+        for node in nodes
+    ]
 
 
-def estimate(node: Partitioned, found: Statistics, prior: LeafPrior) -> Partitioned:
+def leaf_priors(prior: Prior, nodes: Sequence[Estimable]) -> list[LeafPrior]:
+    families = [_family(prior.schema, node) for node in nodes if isinstance(node, Table)]
+    tables = iter(prior.family_counts(families))
+    return [
+        next(tables).reshape(-1, node.variable.size)
+        if isinstance(node, Table)
+        else _leaf_prior(prior, node)
+        for node in nodes
+    ]
+
+
+def estimate(node: Kind, found: Statistics, prior: LeafPrior) -> Kind:
     """The real and the imaginary cases pooled. A leaf with neither keeps its numbers."""
     if isinstance(prior, gaussian.LinearPrior):
         assert isinstance(found, Moments)
@@ -57,7 +81,7 @@ def estimate(node: Partitioned, found: Statistics, prior: LeafPrior) -> Partitio
     return node.with_leaves(Categorical(pooled))
 
 
-def log_likelihood(node: PartitionedNode, found: Statistics) -> float:
+def log_likelihood(node: Estimable, found: Statistics) -> float:
     """Of the cases behind `found`, as if they were complete."""
     if isinstance(found, Moments):
         return float(_linear(node).log_likelihoods(found).sum())
@@ -65,7 +89,7 @@ def log_likelihood(node: PartitionedNode, found: Statistics) -> float:
     return float(found[used] @ np.log(np.maximum(probabilities(node)[used], _TINY)))
 
 
-def log_prior(node: PartitionedNode, found: Statistics, prior: LeafPrior) -> float:
+def log_prior(node: Estimable, found: Statistics, prior: LeafPrior) -> float:
     """The log-likelihood of the imaginary cases: the prior's term in EM's objective."""
     if isinstance(prior, gaussian.LinearPrior):
         assert isinstance(found, Moments)
@@ -88,24 +112,41 @@ def log_marginal(found: Statistics, prior: LeafPrior) -> float:
     return float(cells.sum() + leaves.sum())
 
 
-def probabilities(node: PartitionedNode) -> Floats:
+def probabilities(node: Estimable) -> Floats:
     """Leaves x states, of a discrete node."""
     leaves = node.leaves
     assert isinstance(leaves, Categorical)
     return leaves.probabilities
 
 
-def _linear(node: PartitionedNode) -> Linear:
+def _linear(node: Estimable) -> Linear:
     leaves = node.leaves
     assert isinstance(leaves, Linear)
     return leaves
 
 
-def _node_statistics(rows: Rows, schema: Schema, node: PartitionedNode) -> Statistics:
+def _leaf_statistics(rows: Rows, schema: Schema, node: PartitionedNode) -> Statistics:
+    parents = rows.codes[schema.slots_of(node.parents)]
     if node.variable.is_continuous:
-        return gaussian.linear_statistics(rows, schema, node)
-    size = node.variable.size
-    leaf = node.leaf_of(rows.codes[schema.slots_of(node.parents)])
-    cells = leaf * size + rows.codes[schema.slots[schema.positions[node.name]]]
-    counts = np.bincount(cells, rows.weights, node.leaf_count * size)
+        values = rows.numbers[schema.slots_of((*node.regressors, node.name))]
+        shown = (parents >= 0).all(0) & ~np.isnan(values).any(0)
+        return gaussian.linear_statistics(rows if shown.all() else rows.take(shown), schema, node)
+    size, own = node.variable.size, rows.codes[schema.slots_of([node.name])[0]]
+    weights = rows.weights * ((parents >= 0).all(0) & (own >= 0))
+    cells = node.leaf_of(np.maximum(parents, 0)) * size + np.maximum(own, 0)
+    counts = np.bincount(cells, weights, node.leaf_count * size)
     return counts.astype(np.float64, copy=False).reshape(-1, size)
+
+
+def _family(schema: Schema, node: PartitionedNode) -> list[int]:
+    return [schema.positions[name] for name in (*node.parents, node.name)]
+
+
+def _leaf_prior(prior: Prior, node: Estimable) -> LeafPrior:
+    if node.variable.is_continuous:
+        assert prior.gaussian is not None
+        return prior.gaussian.of_node(node)
+    from beliefnet.learn.graphs.regions import leaf_counts
+
+    assert isinstance(node, DecisionGraph)
+    return leaf_counts(prior, node)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from math import isfinite, isnan
 from typing import Any, Generic, TypeVar
 
 from beliefnet.core.progress import progress
@@ -12,6 +13,7 @@ Model = TypeVar("Model")
 Expected = TypeVar("Expected")
 
 MOST_ITERATIONS = 500
+_BLIND_ITERATIONS = 20  # where the objective is unknown
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Run(Generic[Model, Expected]):
 
     model: Model
     statistics: Expected
-    objective: float
+    objective: float  # NaN where some rows were too hard for it
     iterations: int = 0
     converged: bool = False
     stopped_early: bool = False  # by the deadline or Ctrl-C
@@ -43,7 +45,7 @@ class Run(Generic[Model, Expected]):
         own = Training(
             stopped_early=self.stopped_early,
             iterations=self.iterations,
-            objective=self.objective,
+            objective=self.objective if isfinite(self.objective) else None,
             converged=self.converged,
         )
         return replace(own, **fields)
@@ -61,11 +63,23 @@ def run_em(
     `extrapolate(earlier, later, share)` is the model at `later + share * (later - earlier)`. With
     it, steps gather momentum, and start afresh whenever that would lower the objective.
     """
-    run = Run(start, *expect(start))
-    earlier, streak = start, 0
+    return continue_em(Run(start, *expect(start)), expect, maximize, stopping, extrapolate)
+
+
+def continue_em(
+    run: Run[Model, Expected],
+    expect: Callable[[Model], tuple[Expected, float]],
+    maximize: Callable[[Model, Expected], Model],
+    stopping: Stopping,
+    extrapolate: Callable[[Model, Model, float], Model] | None = None,
+) -> Run[Model, Expected]:
+    """`run_em` from a model whose expected statistics are known."""
+    earlier, streak = run.model, 0
     try:
         with progress("Fitting by EM") as advance:
             while run.iterations < stopping.iterations and not run.converged:
+                if isnan(run.objective) and run.iterations >= _BLIND_ITERATIONS:
+                    break
                 if stopping.is_overdue:
                     return replace(run, stopped_early=True)
                 model = stepped = maximize(run.model, run.statistics)
@@ -75,10 +89,10 @@ def run_em(
                 if model is not stepped and not objective >= run.objective:
                     model, streak = stepped, 0
                     statistics, objective = expect(model)
-                is_settled = not objective - run.objective > stopping.gain
-                converged = is_settled and model is stepped
+                gain = objective - run.objective
+                converged = gain <= stopping.gain and model is stepped
                 run = Run(model, statistics, objective, run.iterations + 1, converged)
-                earlier, streak = stepped, 0 if is_settled else streak + 1
+                earlier, streak = stepped, streak + 1 if gain > stopping.gain else 0
                 advance(1)
     except KeyboardInterrupt:
         return replace(run, stopped_early=True)

@@ -1,0 +1,141 @@
+"""Hidden variables: finding them, and random restarts where their states are still alike."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import combinations
+from math import isnan, prod
+
+import numpy as np
+
+from beliefnet.core.graph import children_of
+from beliefnet.core.progress import display, progress, silent
+from beliefnet.core.types import Flags, Floats
+from beliefnet.data.cases import Cases
+from beliefnet.learn.em.loop import Stopping
+from beliefnet.learn.em.parameters import NetworkRun, fit_by_em
+from beliefnet.learn.estimate import Estimable, LeafPrior
+from beliefnet.learn.networks import estimable, with_nodes
+from beliefnet.local.leaves import Categorical, Linear
+from beliefnet.local.partitioned import PartitionedNode
+from beliefnet.models.network import Network
+
+RESTARTS = 12
+_FIRST_STEPS = 8  # each heat drops the worse half of the starts and doubles the steps
+_RACED_ROWS = 5_000
+_RACE_GAIN = 1e-6  # nats a case
+_SHAKE = 0.7  # the spread of a random effect, in log odds or in standard deviations
+_LARGEST_COMPARED = 1 << 20  # combinations of parents' states
+
+
+def hidden_flags(cases: Cases) -> Flags:
+    """The variables that no case shows."""
+    return np.isclose(cases.blank_weights, cases.total, rtol=1e-12, atol=0)
+
+
+def symmetric_variables(network: Network, cases: Cases) -> set[str]:
+    """The hidden variables with two values that no child tells apart, as EM never would."""
+    children = children_of(network.structure)
+    nodes = estimable(network)
+    return {
+        network.variables[variable]
+        for variable in np.flatnonzero(hidden_flags(cases)).tolist()
+        if children[variable]
+        and _is_symmetric(network.variables[variable], [nodes[c] for c in children[variable]])
+    }
+
+
+def best_start(
+    network: Network,
+    priors: Sequence[LeafPrior],
+    cases: Cases,
+    restarts: int,
+    deadline: float | None,
+    seed: int,
+) -> NetworkRun | None:
+    """The winner of a race between random starts on a sample; None if none is needed."""
+    names = symmetric_variables(network, cases)
+    if not names:
+        return None
+    rng = np.random.default_rng(seed)
+    rows = cases.sample(_RACED_ROWS, seed)
+    sample = Cases(cases.schema, [rows.reweighted(rows.weights * cases.total / rows.weights.sum())])
+    runners = [
+        with_nodes(network, (_shaken(node, names, rng) for node in estimable(network)))
+        for _ in range(restarts)
+    ]
+    stopping = Stopping(_RACE_GAIN * cases.total, _FIRST_STEPS, deadline)
+    with progress("Trying random starts", 2 * restarts) as advance:
+        while True:
+            runs: list[NetworkRun] = []
+            for runner in runners:
+                runs.append(_quietly(runner, priors, sample, stopping, seed))
+                advance(1)
+                if runs[-1].stopped_early:
+                    return replace(max(runs, key=_merit), stopped_early=True)
+            runs.sort(key=_merit, reverse=True)
+            if len(runs) <= 3:
+                return runs[0]
+            runners = [run.model for run in runs[: (len(runs) + 1) // 2]]
+            stopping = replace(stopping, iterations=2 * stopping.iterations)
+
+
+def _quietly(
+    start: Network, priors: Sequence[LeafPrior], cases: Cases, stopping: Stopping, seed: int
+) -> NetworkRun:
+    before = display.set(silent)
+    try:
+        return fit_by_em(start, priors, cases, stopping, seed)
+    finally:
+        display.reset(before)
+
+
+def _merit(run: NetworkRun) -> float:
+    return -np.inf if isnan(run.objective) else run.objective
+
+
+def _is_symmetric(name: str, children: Sequence[Estimable]) -> bool:
+    effects = []
+    for node in children:
+        if not isinstance(node, PartitionedNode) or prod(node.parent_sizes) > _LARGEST_COMPARED:
+            return False
+        leaves = node.leaves
+        if name in node.regressors:
+            assert isinstance(leaves, Linear)
+            if leaves.slopes[:, node.regressors.index(name)].any():
+                return False
+            continue
+        by_state = np.moveaxis(_numbers(node)[node.leaf_table()], node.parents.index(name), 0)
+        effects.append(by_state.reshape(len(by_state), -1))
+    if not effects:
+        return True
+    states = np.hstack(effects)
+    return any(np.allclose(*pair, rtol=1e-9, atol=0) for pair in combinations(states, 2))
+
+
+def _numbers(node: PartitionedNode) -> Floats:
+    leaves = node.leaves
+    if isinstance(leaves, Categorical):
+        return leaves.probabilities
+    return np.column_stack([leaves.intercepts, leaves.slopes, leaves.sds])
+
+
+def _shaken(node: Estimable, names: Collection[str], rng: np.random.Generator) -> Estimable:
+    """The node with a random effect of each parent in `names`. Zeros stay."""
+    if not any(parent in names for parent in node.all_parents):
+        return node
+    assert isinstance(node, PartitionedNode)
+    leaves, width = node.leaves, max(node.variable.size, 1)
+    effects = np.zeros((*node.parent_sizes, width))
+    for axis, name in enumerate(node.parents):
+        if name in names:
+            by_state = np.moveaxis(effects, axis, -2)
+            by_state += rng.normal(0, _SHAKE, by_state.shape[-2:])
+    by_leaf = np.zeros((node.leaf_count, width))
+    by_leaf[node.leaf_table()] = effects
+    if isinstance(leaves, Categorical):
+        rows = leaves.probabilities * np.exp(by_leaf)
+        return node.with_leaves(Categorical(rows / rows.sum(1, keepdims=True)))
+    tilts = rng.normal(0, _SHAKE, len(node.regressors)) * [n in names for n in node.regressors]
+    intercepts = leaves.intercepts + leaves.sds * by_leaf[:, 0]
+    slopes = leaves.slopes + np.outer(leaves.sds, tilts)
+    return node.with_leaves(Linear(intercepts, slopes, leaves.sds))
