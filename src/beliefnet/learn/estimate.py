@@ -32,11 +32,11 @@ _TINY = 1e-300  # keeps a logarithm finite where a probability has underflowed
 def bare_node(schema: Schema, child: int, parents: Sequence[int]) -> PartitionedNode:
     """A bound table or Gaussian with no numbers."""
     variable = schema[child]
+    if not variable.is_continuous:
+        return Table.bare(variable, tuple(schema[parent] for parent in parents))
     discrete = [schema.names[parent] for parent in parents if schema.sizes[parent]]
-    if variable.is_continuous:
-        slopes = {schema.names[parent]: 0.0 for parent in parents if not schema.sizes[parent]}
-        return Gaussian(variable.name, None, None, slopes, discrete).bind(schema)
-    return Table(variable.name, variable.labels, None, discrete).bind(schema)
+    slopes = {schema.names[parent]: 0.0 for parent in parents if not schema.sizes[parent]}
+    return Gaussian(variable.name, None, None, slopes, discrete).bind(schema)
 
 
 def bare_nodes(schema: Schema, structure: Structure) -> list[PartitionedNode]:

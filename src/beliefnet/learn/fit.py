@@ -17,7 +17,8 @@ from beliefnet.learn.estimate import Estimable
 from beliefnet.learn.expert import declared_columns, needing_states
 from beliefnet.learn.networks import network_of
 from beliefnet.learn.options import ReadingOptions, amount, check_names, column_options
-from beliefnet.learn.posing import check_hidden, hidden_columns
+from beliefnet.learn.posing import _check_hidden as check_hidden
+from beliefnet.learn.posing import hidden_columns
 from beliefnet.learn.update import Update, network_of_arcs
 from beliefnet.local.sketch import OpenVariable
 from beliefnet.models.network import Network

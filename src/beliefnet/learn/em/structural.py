@@ -1,4 +1,4 @@
-"""Arcs and numbers from cases: a search and a fit, inside structural EM where values are missing."""
+"""Arcs and numbers from cases: a search and a fit, or structural EM where values are missing."""
 
 from collections.abc import Iterator
 from dataclasses import replace
