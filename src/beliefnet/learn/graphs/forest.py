@@ -55,8 +55,11 @@ class Forest:
         add_counts(rows.codes, *layout, counted, rows.weights[counted], scratch, counts)
         return counts
 
-    def with_counts(self, counts: Floats) -> "Forest":
-        return replace(self, counts=counts)
+    def refitted(self, statistics: Floats) -> "Forest":
+        return replace(self, counts=statistics)
+
+    def log_prior(self, statistics: Floats) -> float:
+        return float((self.priors * np.log(self.probabilities)).sum())
 
     def by_node(self, cells: Floats) -> list[Floats]:
         """`counts`, `priors` or `probabilities` as leaves x states for each variable."""

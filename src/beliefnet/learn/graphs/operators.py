@@ -1,0 +1,139 @@
+"""Complete splits, binary splits and merges of one child's leaves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from beliefnet.core.types import Floats, Indexes
+from beliefnet.learn.graphs.draft import Draft, Leaf, Split, narrowed
+from beliefnet.learn.graphs.regions import expert_counts, uniform_shares
+from beliefnet.learn.graphs.scores import LeafScore
+from beliefnet.learn.graphs.tally import NOTHING
+from beliefnet.learn.problem import Problem
+
+MOST_LEAVES = 2000
+_TIE = 1e-7  # nats; rounding must not choose between equal splits
+_RESCORED = 3  # variables, beside the expert's own, that get the expert's exact counts
+_PAIRS_AT_ONCE = 20_000
+
+
+@dataclass(eq=False)
+class Grower:
+    problem: Problem
+    child: int
+    regressors: tuple[int, ...]
+    score: LeafScore
+    split_cost: float  # nats that a split must gain
+    merge_cost: float
+    draft: Draft
+
+    def best_split(self, leaf: Leaf, costs: Floats) -> Split | None:
+        """Among all splits of a tallied leaf; `costs` are those of testing each variable."""
+        assert leaf.table is not None
+        schema, prior = self.problem.schema, self.problem.prior
+        sizes, costs = schema.sizes[schema.discrete], costs[schema.discrete] + self.split_cost
+        if self.score.follows_regions:
+            priors = uniform_shares(schema, leaf.boxes)[:, None] * leaf.prior
+        else:
+            priors = np.repeat(1 / sizes, sizes)[:, None] * leaf.prior
+        binary, complete = self._gains(leaf, priors, costs)
+        if self.score.follows_regions and prior.network is not None and schema.sizes[self.child]:
+            # So far the child was taken to be independent of the candidate in the prior.
+            best = np.maximum(np.maximum.reduceat(binary, np.cumsum(sizes) - sizes), complete)
+            is_kept = self.problem.expected[schema.discrete, self.child].copy()
+            is_kept[np.argsort(-best, kind="stable")[:_RESCORED]] = True
+            for slot in np.flatnonzero(is_kept & (best > -np.inf)).tolist():
+                own = schema.state_span(schema.discrete[slot])
+                priors[own] = expert_counts(prior, self.child, leaf.boxes, slot)
+            binary, complete = self._gains(leaf, priors, np.where(is_kept, costs, np.inf))
+        gains = np.concatenate([binary, complete, [_TIE]])
+        winner = int((gains >= gains.max() - _TIE).argmax())
+        if gains.max() <= 2 * _TIE:
+            return None
+        is_binary = winner < len(binary)
+        slot = int(np.repeat(np.arange(len(sizes)), sizes)[winner]) if is_binary else winner - len(binary)
+        own = schema.state_span(schema.discrete[slot])
+        if is_binary:
+            parts = (np.arange(own.start, own.stop) == winner).astype(np.int64)
+        else:
+            weights = self.score.weights(leaf.table[own])
+            is_apart = weights > NOTHING * weights.sum()
+            is_apart |= self.score.follows_regions & priors[own].any(1)
+            numbers = np.cumsum(is_apart) - 1
+            parts = np.where(is_apart, numbers, numbers[weights.argmax()])
+        return Split(float(gains[winner]), slot, parts, _by_part(priors[own], parts))
+
+    def _gains(self, leaf: Leaf, priors: Floats, costs: Floats) -> tuple[Floats, Floats]:
+        """Of splitting each state from the rest, and each variable into all its states."""
+        assert leaf.table is not None
+        schema, sums = self.problem.schema, leaf.table[:-1]
+        sizes, starts = schema.sizes[schema.discrete], schema.state_starts[schema.discrete]
+        weights = self.score.weights(leaf.table)
+        is_seen = weights[:-1] > NOTHING * weights[-1]
+        seen = np.add.reduceat(is_seen, starts, dtype=np.int64)
+        is_usable = (costs < np.inf) & (seen > 1)
+        binary, complete = np.full(len(sums), -np.inf), np.full(len(sizes), -np.inf)
+        is_seen[starts[sizes == 2]] = False  # the same split as that of the other state
+        cells = np.flatnonzero(is_seen & np.repeat(is_usable, sizes))
+        if len(cells):
+            sides = _pairs(sums[cells], leaf.sums - sums[cells])
+            side_priors = _pairs(priors[cells], np.maximum(leaf.prior - priors[cells], 0))
+            gains = self.score.gains(sides, side_priors, np.arange(0, len(sides), 2))
+            binary[cells] = gains - np.repeat(costs, sizes)[cells]
+        is_usable &= (seen > 2) & (sizes + len(self.draft.leaves) <= MOST_LEAVES)
+        if is_usable.any():
+            cells, lengths = np.repeat(is_usable, sizes), sizes[is_usable]
+            gains = self.score.gains(sums[cells], priors[cells], np.cumsum(lengths) - lengths)
+            complete[is_usable] = gains - costs[is_usable]
+        return binary, complete
+
+    def apply_split(self, number: int) -> list[int]:
+        """The numbers of the new leaves."""
+        leaf, schema = self.draft.leaves[number], self.problem.schema
+        assert leaf.split is not None and leaf.table is not None
+        _, slot, parts, priors = leaf.split
+        sums = _by_part(leaf.table[schema.state_span(schema.discrete[slot])], parts)
+        whole = leaf.sums + leaf.prior
+        leaves = [
+            Leaf(self.score.part_prior(whole, own, prior), narrowed(leaf.boxes, slot, parts, i), own)
+            for i, (own, prior) in enumerate(zip(sums, priors, strict=True))
+        ]
+        return self.draft.split(number, slot, parts, leaves)
+
+    def merge_leaves(self) -> bool:
+        """Merge the best pair while that pays; say whether any did."""
+        numbers = list(self.draft.leaves)
+        sums = np.array([leaf.sums for leaf in self.draft.leaves.values()])
+        priors = np.array([leaf.prior for leaf in self.draft.leaves.values()])
+        gains = np.full((len(numbers),) * 2, -np.inf)
+
+        def rescore(ones: Indexes, others: Indexes) -> None:
+            for start in range(0, len(ones), _PAIRS_AT_ONCE):
+                one, other = (own[start : start + _PAIRS_AT_ONCE] for own in (ones, others))
+                both = _pairs(sums[one], sums[other]), _pairs(priors[one], priors[other])
+                apart = self.score.gains(*both, np.arange(0, 2 * len(one), 2))
+                gains[one, other] = gains[other, one] = np.round(-apart - self.merge_cost, 8)
+
+        is_alive = self.score.weights(sums) > NOTHING  # cases cannot speak for an empty leaf
+        rescore(*np.nonzero(np.triu(np.outer(is_alive, is_alive), 1)))
+        while gains.flat[best := int(gains.argmax())] > _TIE:
+            kept, other = divmod(best, len(numbers))
+            self.draft.merge(numbers[kept], numbers[other])
+            sums[kept] += sums[other]
+            priors[kept] += priors[other]
+            gains[other] = gains[:, other] = -np.inf
+            is_alive[other] = False
+            rest = np.flatnonzero(is_alive & (np.arange(len(numbers)) != kept))
+            rescore(np.full(len(rest), kept), rest)
+        return len(self.draft.leaves) < len(numbers)
+
+
+def _pairs(ones: Floats, others: Floats) -> Floats:
+    """The rows of both, alternating."""
+    return np.concatenate([ones, others], axis=1).reshape(-1, ones.shape[1])
+
+
+def _by_part(rows: Floats, parts: Indexes) -> Floats:
+    sums = np.zeros((parts.max() + 1, rows.shape[1]))
+    np.add.at(sums, parts, rows)
+    return sums
