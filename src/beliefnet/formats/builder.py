@@ -23,27 +23,20 @@ from beliefnet.data.column import Column
 from beliefnet.formats.limits import MAX_FILE_CELLS, MAX_FILE_VARIABLES, MAX_TABLE_PARENTS
 from beliefnet.formats.lines import LineError, at_line
 from beliefnet.formats.numbers import read_numbers
-from beliefnet.formats.spelling import PREFIX, Properties, Rules, restore
+from beliefnet.formats.spelling import PREFIX, Properties, Rules, exact_name, restore
 from beliefnet.local.node import Node
 from beliefnet.local.table import Table
 from beliefnet.models.about import About, Annotation
 from beliefnet.models.network import Network
 
 
-class Family(NamedTuple):
+class Family:
     """A variable and its parents, once all their states are known."""
 
-    child: Variable
-    parents: tuple[Variable, ...]
-
-    @property
-    def parent_names(self) -> list[str]:
-        return [parent.name for parent in self.parents]
-
-    @property
-    def parent_sizes(self) -> list[int]:
-        """Of the discrete parents."""
-        return [len(parent.states) for parent in self.parents if parent.states]
+    def __init__(self, child: Variable, parents: Sequence[Variable]) -> None:
+        self.child, self.parents = child, parents
+        self.parent_names = [parent.name for parent in parents]
+        self.parent_sizes = [len(parent.states) for parent in parents if parent.states]
 
     @property
     def row_count(self) -> int:
@@ -124,6 +117,10 @@ class NetworkBuilder:
         _check_count(len(self._definitions) + 1, line)
         self._definitions[name] = _Definition(parents, make, line, is_table)
 
+    def exact_name(self, name: str) -> str:
+        """The name in the network of the variable that the file calls `name`."""
+        return exact_name(name, self._properties.get(name, {}))
+
     def undefined(self) -> list[str]:
         return [name for name in self._variables if name not in self._definitions]
 
@@ -165,7 +162,7 @@ class NetworkBuilder:
 
     def _family(self, name: str, parents: Sequence[str]) -> Family:
         try:
-            family = Family(self._variables[name], tuple([self._variables[p] for p in parents]))
+            family = Family(self._variables[name], [self._variables[p] for p in parents])
         except KeyError as error:
             raise unknown_name("variable", error.args[0], self._variables) from None
         for parent in family.parents:

@@ -181,7 +181,9 @@ def _flipped(points: dict[str, Point | None]) -> dict[str, Point | None]:
 
 
 def write(model: object) -> str:
-    spelled = spell(plain_network(model, "Hugin NET", keep=(Table, Gaussian)), _RULES)
+    spelled = spell(
+        plain_network(model, "Hugin NET", lambda node: isinstance(node, Table | Gaussian)), _RULES
+    )
     network = spelled.network
     points = _flipped({name: spelled.annotation(name).position for name in network.variables})
     lines = ["net", "{", "  node_size = (80 40);", *_attribute_lines(spelled, ""), "}"]

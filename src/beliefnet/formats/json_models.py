@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Raw, Struct
 
 from beliefnet.core.errors import InputError
-from beliefnet.core.limits import check_limit
+from beliefnet.core.limits import MAX_VARIABLES, check_limit
 from beliefnet.core.variable import Schema
 from beliefnet.formats.json_nodes import NodeRecord, Record, node_record, variables_of
 from beliefnet.formats.limits import MAX_JSON_VALUES, MAX_NESTING
@@ -114,7 +114,9 @@ def _record(model: Any, shared: About | None, depth: int) -> Raw:
 
 
 def _node_records(data: Raw) -> list[NodeRecord]:
-    return _decode(_counted(data), list[NodeRecord])
+    records = _decode(_counted(data), list[NodeRecord])
+    check_limit(len(records), MAX_VARIABLES, "Variables")
+    return records
 
 
 def _encoded_nodes(nodes: Iterable[Node]) -> Raw:
@@ -125,7 +127,7 @@ def _counted(data: Raw) -> Raw:
     if len(data) > MAX_JSON_VALUES:
         text = np.frombuffer(memoryview(data), np.uint8)
         pieces = np.array_split(text, len(text) // MAX_JSON_VALUES)
-        commas = sum(np.count_nonzero(piece == ord(",")) for piece in pieces)
+        commas = sum(int(np.count_nonzero(piece == ord(","))) for piece in pieces)
         check_limit(commas, MAX_JSON_VALUES, "Values in one network")
     return data
 
@@ -137,8 +139,12 @@ def _check_columns(about: About, schema: Schema) -> None:
             continue
         variable = schema.named(column.name)
         kinds = ("continuous",) if variable.is_continuous else ("discrete", "binned")
-        cuts_fit = not column.cuts or len(column.cuts) < variable.size
-        if not (column.kind in kinds and cuts_fit and list(column.cuts) == sorted(column.cuts)):
+        if (
+            column.kind not in (*kinds, "ignored")
+            or (column.cuts and len(column.cuts) >= variable.size)
+            or list(column.cuts) != sorted(column.cuts)
+            or (variable.states and column.blank_state not in (None, *variable.states))
+        ):
             raise InputError(f"The column {column.name!r} does not fit its variable.")
 
 

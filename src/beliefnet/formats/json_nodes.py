@@ -13,7 +13,8 @@ from beliefnet.core.variable import Variable
 from beliefnet.formats.builder import Family, table_cells
 from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.local.gaussian import Gaussian
-from beliefnet.local.node import Node
+from beliefnet.local.node import Node, parent_names
+from beliefnet.local.noisy import NoisyMax
 from beliefnet.local.sketch import OpenVariable, Opinion, Sketch, partly_stated
 from beliefnet.local.table import Table
 
@@ -36,7 +37,7 @@ class _NodeRecord(Record):
                 raise unknown_name("parent", name, variables, f"of {self.name!r}")
             if not variables[name].states:
                 raise InputError(f"The parent {name!r} of {self.name!r} has no states.")
-        return Family(variables[self.name], tuple([variables[name] for name in self.parents]))
+        return Family(variables[self.name], [variables[name] for name in self.parents])
 
     def shaped(self, values: Sequence[float], shape: Sequence[int]) -> Any:
         if len(values) != prod(shape):
@@ -110,7 +111,36 @@ class GraphRecord(_NodeRecord, tag="graph", kw_only=True):
 
     def node(self, variables: Mapping[str, Variable]) -> Node:
         outcomes = [leaf if isinstance(leaf, list) else asdict(leaf) for leaf in self.leaves]
-        return DecisionGraph.from_tests(*self.family(variables), self.tests, outcomes)
+        family = self.family(variables)
+        return DecisionGraph.from_tests(family.child, family.parents, self.tests, outcomes)
+
+
+class NoisyRecord(_NodeRecord, tag="noisy_max", kw_only=True):
+    causes: list[list[float]]  # for each parent
+    leak: list[float]
+    descending: bool = False
+
+    @classmethod
+    def of(cls, node: NoisyMax) -> "NoisyRecord":
+        causes, leak = [rows.ravel().tolist() for rows in node.causes.values()], node.leak.tolist()
+        return cls(
+            node.name,
+            node.states,
+            node.parents,
+            causes=causes,
+            leak=leak,
+            descending=node.descending,
+        )
+
+    def node(self, variables: Mapping[str, Variable]) -> Node:
+        family = self.family(variables)
+        if len(parent_names(self.name, self.parents)) != len(self.causes):
+            raise InputError(f"{self.name!r} needs a list of effects for each parent.")
+        causes = {
+            parent.name: self.shaped(values, [parent.size, family.child.size])
+            for parent, values in zip(family.parents, self.causes, strict=True)
+        }
+        return NoisyMax(self.name, family.child.labels, causes, self.leak, self.descending)
 
 
 class SketchRecord(_NodeRecord, tag="sketch"):
@@ -127,12 +157,13 @@ class SketchRecord(_NodeRecord, tag="sketch"):
         return Sketch(self.name, self.states, self.parents, self.opinions)
 
 
-NodeRecord: TypeAlias = TableRecord | GaussianRecord | GraphRecord | SketchRecord
+NodeRecord: TypeAlias = TableRecord | GaussianRecord | GraphRecord | NoisyRecord | SketchRecord
 
 _RECORDS: dict[type, Any] = {
     Table: TableRecord,
     Gaussian: GaussianRecord,
     DecisionGraph: GraphRecord,
+    NoisyMax: NoisyRecord,
     Sketch: SketchRecord,
 }
 

@@ -32,7 +32,7 @@ def read_numbers(text: str, count: int, what: str, separators: str = ",") -> Flo
     found = 0
     for piece in _pieces(_spaced(text, separators)):
         try:
-            parts.append(np.loadtxt([piece], comments=None, ndmin=1))
+            parts.append(np.loadtxt([piece], comments=None, ndmin=2)[0])
         except ValueError:
             parts.append(np.array([read_number(word) for word in piece.split()]))
         found += len(parts[-1])
@@ -60,7 +60,7 @@ def read_rows(rows: Sequence[str], width: int, separators: str) -> Floats | None
 def from_agrum_order(table: Floats) -> Floats:
     """A table with axes `(*parents, child)` that was filled with the first parent fastest."""
     *parents, child = table.shape
-    return np.moveaxis(table.reshape(*reversed(parents), child).T, 0, -1)
+    return table.reshape(*parents[::-1], child).transpose(*range(len(parents))[::-1], -1)
 
 
 def written_rows(table: Floats, separator: str = " ") -> list[str]:

@@ -14,12 +14,14 @@ from beliefnet.formats.builder import Family, NetworkBuilder
 from beliefnet.formats.lines import LineError, excerpt, not_modelled
 from beliefnet.formats.numbers import read_numbers, read_rows
 from beliefnet.formats.scanner import Scanner, split_names, split_outside_strings
-from beliefnet.local.node import Node
+from beliefnet.local.node import Node, parent_names
+from beliefnet.local.noisy import NoisyMax
 
 ReadKey: TypeAlias = Callable[[str, Sequence[Variable]], list[int]]
 """From the text in a row's brackets to the code of each parent's state."""
 
 _SEPARATORS = ",:="
+_SPARE_STATEMENTS = 10_000  # properties, beside the rows
 _KEYWORD = re.compile(r"\s*+([A-Za-z]*+)")
 _FUNCTION = re.compile(r'(?:^|;)\s*+(?:property[\s"]++)?function\b[\s:=]*+(?:is\b\s*+)?(\w*)')
 
@@ -53,22 +55,32 @@ class RowBlocks:
         scanner.expect("{")
         first_line, body = scanner.line, scanner.until("}")
         function = _FUNCTION.search(body) if "function" in body else None
-        if function:
+        if function and function[1] != "max":
             raise not_modelled(line, f"{names[0]!r} has the function {function[1]!r}")
-        make = partial(self._node, body, first_line)
-        self._builder.define(names[0], names[1:], make, line)
+        make = partial(self._noisy_max if function else self._node, body, first_line)
+        self._builder.define(names[0], names[1:], make, line, is_table=not function)
 
     def _node(self, body: str, line: int, family: Family) -> Node:
+        return family.table(self._sorted(body, line, family).table())
+
+    def _noisy_max(self, body: str, line: int, family: Family) -> Node:
+        return self._sorted(body, line, family).noisy_max()
+
+    def _sorted(self, body: str, line: int, family: Family) -> "_Block":
         known = self._known_rows.setdefault(tuple([p.states for p in family.parents]), {})
         block = _Block(body, line, family)
         block.sort_statements(known, self._read_key)
-        return family.table(block.table())
+        return block
 
 
 class _Block:
     """Single rows override a `table`, which overrides the `default` row."""
 
     def __init__(self, body: str, line: int, family: Family) -> None:
+        if body.count(";") > family.row_count + _SPARE_STATEMENTS:
+            raise InputError(
+                f"{family.child.name!r} has far more than its {family.row_count:,} rows."
+            )
         self._statements = split_outside_strings(body, ";")
         self._line = line
         self._family = family
@@ -112,6 +124,27 @@ class _Block:
             table[list(self._rows)] = self._listed_rows()
         return table
 
+    def noisy_max(self) -> Node:
+        """The row of all first states is the leak. Each other row is one parent's own effect."""
+        child, parents = self._family.child, self._family.parents
+        if self._default is not None or self._table is not None or 0 not in self._rows:
+            raise InputError(
+                f"With 'function max', {child.name!r} needs a leak row and no default."
+            )
+        parent_names(child.name, self._family.parent_names)
+        listed = dict(zip(self._rows, self._listed_rows(), strict=True))
+        leak, step = listed.pop(0), self._family.row_count
+        causes: dict[str, dict[str, Floats]] = {}
+        for parent in parents:
+            step //= parent.size
+            rows = {state: code * step for state, code in parent.codes.items() if code}
+            if missing := [row for row in rows.values() if row not in listed]:
+                raise InputError(f"{self._describe(missing[0])} is missing.")
+            causes[parent.name] = {state: listed.pop(row) for state, row in rows.items()}
+        if listed:
+            raise InputError(f"{self._describe(min(listed))} has more than one cause present.")
+        return NoisyMax(child.name, child.labels, causes, leak)
+
     def _listed_rows(self) -> Floats:
         distinct: dict[str, int] = {}
         which = [distinct.setdefault(text, len(distinct)) for text in self._texts]
@@ -149,10 +182,11 @@ class _Block:
         return row
 
     def _describe(self, row: int) -> str:
-        parents = self._family.parents
-        codes = np.unravel_index(row, self._family.parent_sizes)
-        given = ", ".join(f"{p.name}={p.labels[c]}" for p, c in zip(parents, codes, strict=True))
-        return f"The row of {self._family.child.name!r} for {given}"
+        given = []
+        for parent in reversed(self._family.parents):
+            row, code = divmod(row, parent.size)
+            given.append(f"{parent.name}={parent.labels[code]}")
+        return f"The row of {self._family.child.name!r} for {', '.join(reversed(given))}"
 
     def _line_of(self, index: int) -> int:
         statement = self._statements[index]

@@ -13,9 +13,9 @@ from beliefnet.formats.lines import LineError, excerpt
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 SLASH_COMMENTS = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
-PUNCTUATION = frozenset("{}()[];,|=")
+_PUNCTUATION = frozenset("{}()[];,|=")
 
-_TOKEN = re.compile(rf'\s*+({STRING}|[^\s"{{}}()\[\];,|=]++|.|\Z)', re.DOTALL)
+_TOKEN = re.compile(rf'\s*+({STRING}?|[^\s"{{}}()\[\];,|=]++|.|\Z)', re.DOTALL)
 _NAME = re.compile(rf'{STRING}?|[^\s,"]++', re.DOTALL)
 _ESCAPE = re.compile(r'\\(?:\n[ \t]*(?:\\\|)?|["\\nrt])')
 _ESCAPED = {'"': '"', "\\": "\\", "n": "\n", "r": "\r", "t": "\t", "\n": ""}
@@ -28,6 +28,7 @@ class Scanner:
     def __init__(self, text: str, comments: str = SLASH_COMMENTS) -> None:
         self._text = without_comments(text, comments)
         self._line, self._counted = 1, 0
+        self._start = self._end = 0
         self._move_to(0)
 
     @property
@@ -57,7 +58,7 @@ class Scanner:
 
     def name(self) -> str:
         """A word or a string."""
-        if self.next in PUNCTUATION or self.next in ('"', ""):
+        if not self.next or self.next in _PUNCTUATION:
             raise self.unexpected("a name")
         return unquoted(self.take())
 
@@ -153,6 +154,8 @@ def unquoted(token: str) -> str:
     """The text of a string, in which a backslash before a line break continues the line."""
     if len(token) < 2 or token[0] != '"' or token[-1] != '"':
         return token
+    if "\\" not in token:
+        return token[1:-1]
     return _ESCAPE.sub(lambda match: _ESCAPED[match[0][1]], token[1:-1])
 
 

@@ -15,6 +15,7 @@ from urllib.parse import quote, unquote
 
 from beliefnet.core.graph import children_of
 from beliefnet.core.variable import Variable
+from beliefnet.data.column import Column
 from beliefnet.local.node import Node
 from beliefnet.models.about import About, Annotation
 from beliefnet.models.network import Network
@@ -88,17 +89,21 @@ def restore(network: Network, properties: Mapping[str, Properties], rules: Rules
         title = "" if texts["title"] == rules.text(names.get(name, "")) else texts["title"]
         return Annotation(title, texts["notes"], shown.position)
 
-    names = {name: _unpacked(found(name, "name")).get(name, name) for name in network.variables}
+    names = {name: exact_name(name, properties.get(name, {})) for name in network.variables}
     nodes = [_relabelled(n, names, _unpacked(found(n.name, "states"))) for n in network.nodes]
     places = [found(name, "order").zfill(9) for name in network.variables]
     order = sorted(range(len(nodes)), key=places.__getitem__)
     annotations = {names[name]: annotation(name) for name in network.variables}
     about = About(
-        columns=tuple(replace(c, name=names[c.name]) for c in network.about.columns if c.cuts),
+        columns=tuple(replace(one, name=names[one.name]) for one in own_readings(network)),
         annotation=annotation(""),
         annotations={name: one for name, one in annotations.items() if one != Annotation()},
     )
     return Network([nodes[index] for index in order], about)
+
+
+def exact_name(name: str, properties: Properties) -> str:
+    return _unpacked(properties.get(PREFIX + "name", "")).get(name, name)
 
 
 def identifier(text: str, prefix: str) -> str:
@@ -109,6 +114,16 @@ def identifier(text: str, prefix: str) -> str:
     letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     stem = re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")
     return (stem if stem[:1].isalpha() else prefix + stem)[:_LONGEST_STEM]
+
+
+def own_readings(network: Network) -> list[Column]:
+    """The columns with cut points or a recoding that their states' labels do not imply."""
+    return [
+        column
+        for column in network.about.columns
+        if column.recode
+        or (column.cuts and column.cuts != Column.of(Variable(column.name, column.states)).cuts)
+    ]
 
 
 def _identifiers(

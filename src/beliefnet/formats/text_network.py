@@ -191,7 +191,7 @@ def _probability(text: str) -> float:
 
 
 def _node(placed: list[tuple[Opinion, int]], family: Family) -> Node:
-    child, parents = family
+    child, parents = family.child, family.parents
     opinions = [opinion for opinion, _ in placed]
     if child.states and all(parent.states for parent in parents):
         rows = sum(prod(p.size for p in parents if p.name not in one.given) for one in opinions)
@@ -207,7 +207,9 @@ def _node(placed: list[tuple[Opinion, int]], family: Family) -> Node:
 
 
 def write(model: object) -> str:
-    network = plain_network(model, "A text network", keep=(Table, Sketch), complete=False)
+    network = plain_network(
+        model, "A text network", lambda node: isinstance(node, Table | Sketch), complete=False
+    )
     lines = [f"{_written(v.name)}: {', '.join(map(_written, v.labels))}" for v in network.schema]
     lines.append("")
     for node in network.nodes:

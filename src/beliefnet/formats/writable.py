@@ -1,9 +1,12 @@
 """What a format other than our JSON can hold of a model."""
 
+from collections.abc import Callable
+
 from beliefnet.core.errors import InputError, listing
 from beliefnet.core.limits import check_limit
 from beliefnet.formats.builder import Family, table_cells, warn
 from beliefnet.formats.limits import MAX_FILE_CELLS, MAX_FILE_VARIABLES
+from beliefnet.formats.spelling import own_readings
 from beliefnet.local.gaussian import Gaussian
 from beliefnet.local.leaves import Linear
 from beliefnet.local.node import Node
@@ -21,13 +24,16 @@ def as_network(model: object, format_name: str) -> Network:
 
 
 def plain_network(
-    model: object, format_name: str, keep: tuple[type, ...] = (Table,), complete: bool = True
+    model: object,
+    format_name: str,
+    holds: Callable[[Node], bool] = lambda node: isinstance(node, Table),
+    complete: bool = True,
 ) -> Network:
-    """The same distribution with nodes of the kinds in `keep`; others become full tables."""
+    """The same distribution in nodes that the format `holds`; others become full tables."""
     network = as_network(model, format_name)
     check_limit(len(network.nodes), MAX_FILE_VARIABLES, "Variables", _WAY_OUT)
     measured = [variable.name for variable in network.schema if variable.is_continuous]
-    if measured and Gaussian not in keep:
+    if measured and not holds(Gaussian(measured[0], None, None)):
         raise InputError(
             f"{format_name} cannot hold the continuous {listing(measured)}. Use .json or .net."
         )
@@ -39,14 +45,14 @@ def plain_network(
     cells = sum(
         table_cells(Family(node.variable, tuple(map(network.schema.named, node.parents))))
         for node in network.nodes
-        if node.has_numbers and (isinstance(node, Table) or not isinstance(node, keep))
+        if node.has_numbers and (isinstance(node, Table) or not holds(node))
     )
     check_limit(cells, MAX_FILE_CELLS, "Cells in all tables", _WAY_OUT)
-    if read := [column.name for column in network.about.columns if column.cuts or column.recode]:
+    if read := [column.name for column in own_readings(network)]:
         warn(f"{format_name} keeps no cut points or recodings, as of {listing(read)}; .json does.")
-    if all(isinstance(node, keep) for node in network.nodes):
+    if all(map(holds, network.nodes)):
         return network
-    nodes = [node if isinstance(node, keep) else _spelled_out(node) for node in network.nodes]
+    nodes = [node if holds(node) else _spelled_out(node) for node in network.nodes]
     return Network(nodes, network.about)
 
 

@@ -3,18 +3,23 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import numpy as np
-
-from beliefnet.core.errors import InputError
 from beliefnet.core.variable import Variable
 from beliefnet.formats.builder import Family, NetworkBuilder, warn
 from beliefnet.formats.lines import at_line, not_modelled
-from beliefnet.formats.numbers import from_agrum_order, read_numbers, written_rows
+from beliefnet.formats.numbers import from_agrum_order, written_rows
 from beliefnet.formats.properties import read_point
-from beliefnet.formats.spelling import IDENTIFIER, Rules, Spelled, identifier, spell
+from beliefnet.formats.spelling import IDENTIFIER, PREFIX, Rules, Spelled, identifier, spell
 from beliefnet.formats.writable import plain_network
+from beliefnet.formats.xdsl_noisy import (
+    fits_genie,
+    noisy_max_lines,
+    read_noisy_max,
+    with_states_reversed,
+)
 from beliefnet.formats.xml_tree import DECLARATION, Element, escaped, parse, plain_text, tagged
 from beliefnet.local.node import Node
+from beliefnet.local.noisy import NoisyMax
+from beliefnet.local.table import Table
 from beliefnet.models.network import Network
 
 # GeNIe writes a line break in a comment as a backslash and an n.
@@ -23,6 +28,7 @@ _Reader = Callable[[Element, Family], Node]
 _UNMODELLED = {"mau": "multi-attribute utility", "noisyadder": "noisy-adder"}
 _HALF_WIDTH, _HALF_HEIGHT = 48, 20
 _GRID_COLUMNS = 8
+_REVERSED = PREFIX + "reversed"  # marks a noisy node whose states ran from the lowest up
 
 
 def read(data: bytes) -> Network:
@@ -39,12 +45,15 @@ def read(data: bytes) -> Network:
     for element in elements:
         _add_node(builder, element, readers.get(element.tag))
     for properties in root.all("properties"):
-        _keep_properties(builder, "", properties)
+        builder.keep_properties("", _properties(properties))
     for genie in drawings:
         title = genie.attributes.get("name", "")
         builder.annotate("", "" if title == "Network" else title, _comment(genie))
         _annotate(builder, genie)
-    return builder.build()
+    marked = (one for one in elements if one.tag == "noisymax" and _REVERSED in _properties(one))
+    return with_states_reversed(
+        builder.build(), {builder.exact_name(one.attribute("id")) for one in marked}
+    )
 
 
 def _add_node(builder: NetworkBuilder, element: Element, reader: _Reader | None) -> None:
@@ -57,7 +66,7 @@ def _add_node(builder: NetworkBuilder, element: Element, reader: _Reader | None)
     builder.declare(variable, element.line)
     make, parents = partial(reader, element), element.text_of("parents").split()
     builder.define(name, parents, make, element.line, is_table=element.tag != "noisymax")
-    _keep_properties(builder, name, element)
+    builder.keep_properties(name, _properties(element))
 
 
 def _table(element: Element, family: Family) -> Node:
@@ -73,38 +82,15 @@ def _deterministic(element: Element, family: Family) -> Node:
     return family.function(element.only("resultingstates").text, family.child.code)
 
 
-def _noisy_max(element: Element, family: Family) -> Node:
-    """<strengths> lists each parent's states in the order of their rows; the leak's row is last."""
-    from beliefnet.local.noisy import NoisyMax
-
-    child, count = family.child, sum(family.parent_sizes)
-    strengths = read_numbers(element.text_of("strengths"), count, f"<strengths> of {child.name!r}")
-    what = f"<parameters> of {child.name!r}"
-    numbers = read_numbers(element.only("parameters").text, (count + 1) * child.size, what)
-    rows, causes, start = numbers.reshape(-1, child.size), {}, 0
-    for parent in family.parents:
-        states = strengths[start : start + parent.size]
-        if sorted(states) != list(range(parent.size)):
-            raise InputError(
-                f"<strengths> of {child.name!r} must list each state of {parent.name!r}."
-            )
-        causes[parent.name] = rows[start + np.argsort(states)]
-        start += parent.size
-    if len(causes) < len(family.parents):
-        raise InputError(f"{child.name!r} lists a parent twice.")
-    return NoisyMax(child.name, child.labels, causes, rows[-1], descending=True)
-
-
 _READERS: dict[str, _Reader] = {
     "cpt": _table,
     "deterministic": _deterministic,
-    "noisymax": _noisy_max,
+    "noisymax": read_noisy_max,
 }
 
 
-def _keep_properties(builder: NetworkBuilder, name: str, element: Element) -> None:
-    if found := element.all("property"):
-        builder.keep_properties(name, {one.attribute("id"): one.text for one in found})
+def _properties(element: Element) -> dict[str, str]:
+    return {one.attribute("id"): one.text for one in element.all("property")}
 
 
 def _annotate(builder: NetworkBuilder, group: Element) -> None:
@@ -123,7 +109,12 @@ def _comment(element: Element) -> str:
 
 
 def write(model: object) -> str:
-    spelled = spell(plain_network(model, "XDSL"), _RULES)
+    network = plain_network(model, "XDSL", lambda node: isinstance(node, Table) or fits_genie(node))
+    rising = {n.name for n in network.nodes if isinstance(n, NoisyMax) and not n.descending}
+    spelled = spell(with_states_reversed(network, rising), _RULES)
+    for name, original in zip(spelled.network.variables, spelled.originals, strict=True):
+        if original.name in rising:
+            spelled.properties[name][_REVERSED] = "true"
     own = spelled.annotation("")
     title = own.title or "Network"
     lines = [DECLARATION, f'<smile version="1.0" id="{identifier(title, "N")}" numsamples="10000">']
@@ -141,13 +132,17 @@ def write(model: object) -> str:
 
 
 def _node_lines(spelled: Spelled, node: Node) -> Iterator[str]:
-    yield f'    <cpt id="{node.name}">'
+    tag = "noisymax" if isinstance(node, NoisyMax) else "cpt"
+    yield f'    <{tag} id="{node.name}">'
     yield from (f'      <state id="{state}" />' for state in node.variable.labels)
     if node.parents:
         yield f"      <parents>{' '.join(node.parents)}</parents>"
-    yield f"      <probabilities>{' '.join(written_rows(node.table()))}</probabilities>"
+    if isinstance(node, NoisyMax):
+        yield from (f"      {line}" for line in noisy_max_lines(node))
+    else:
+        yield f"      <probabilities>{' '.join(written_rows(node.table()))}</probabilities>"
     yield from _property_lines(spelled, node.name, 6)
-    yield "    </cpt>"
+    yield f"    </{tag}>"
 
 
 def _property_lines(spelled: Spelled, name: str, indent: int) -> Iterator[str]:
