@@ -8,7 +8,7 @@ from beliefnet.core.rows import Evidence, Rows
 from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods
 from tests.oracle import joint_table, marginal, random_network
 
-SEEDS = range(25)
+SEEDS = range(16)
 
 
 @pytest.fixture(params=[None, 600, 100], ids=["roomy", "reduced", "conditioned"])
@@ -31,10 +31,12 @@ def random_case(seed):
             return net, given, rng
 
 
-def random_rows(net, rng, count=12):
+def random_rows(net, rng, count=33):
     codes = (rng.random((len(net.variables), count)) * net.schema.sizes[:, None]).astype(np.int16)
     codes[rng.random(codes.shape) < rng.random(count)] = -1
-    codes[rng.random(len(codes)) < 0.2] = -1
+    kinds = rng.random(len(codes))
+    codes[kinds < 0.2] = -1
+    codes[kinds > 0.6] = codes[kinds > 0.6].clip(0)
     return Rows(codes, np.empty((0, count)), rng.random(count))
 
 
@@ -125,6 +127,44 @@ def test_expected_counts(memory):
         for child, parents in enumerate(net.structure):
             expected = np.einsum(counts, range(counts.ndim), [*parents, child])
             np.testing.assert_allclose(statistics[child].ravel(), expected.ravel(), atol=1e-12)
+
+
+@pytest.mark.parametrize("hidden", [(), (0,), (0, 1)])
+def test_whole_columns_give_what_single_rows_give(hidden, memory):
+    rng = np.random.default_rng(0)
+    nodes = [bn.Table(name, range(3), [0.2, 0.3, 0.5]) for name in "gh"]
+    for child in range(12):
+        parents = [[], [f"x{child - 1}"]][child > 0] + ["gh"[child % 2]]
+        table = rng.dirichlet(np.ones(3), [3] * len(parents))
+        table[..., 0, :] = [0.5, 0.5, 0]
+        nodes.append(bn.Table(f"x{child}", range(3), table, parents))
+    net = bn.Network(nodes)
+    rows = Rows(rng.integers(0, 3, (14, 40), dtype=np.int16), np.empty((0, 40)), rng.random(40))
+    rows.codes[list(hidden)] = -1
+    if len(hidden) == 2:
+        rows.codes[13, ::2] = -1
+    singles = [rows.take(slice(row, row + 1)) for row in range(40)]
+    statistics, logs = net.engine.expected_statistics(rows)
+    parts = [net.engine.expected_statistics(single) for single in singles]
+    np.testing.assert_allclose(logs, [part[1][0] for part in parts])
+    for index, counts in enumerate(statistics):
+        np.testing.assert_allclose(counts, sum(part[0][index] for part in parts), atol=1e-12)
+    best = [net.engine.row_explanations(single)[1][0] for single in singles]
+    np.testing.assert_allclose(net.engine.row_explanations(rows)[1], best)
+
+
+def test_predictions_find_every_impossible_row():
+    for seed in SEEDS:
+        net = random_network(seed, size=14, zeros=0.5)
+        rng = np.random.default_rng(seed)
+        rows = net.engine.draw(Evidence.none(net.schema), 600, rng)
+        rows.codes[rng.random(rows.codes.shape) < 0.03] = 1
+        rows.codes[rng.random(rows.codes.shape) < rng.random(600)] = -1
+        rows.codes[3] = -1
+        expected, logs = net.engine.row_marginals(rows, 3)
+        found, signs = net.engine.row_predictions(rows, 3)
+        np.testing.assert_array_equal(signs == -np.inf, logs == -np.inf)
+        np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
 def test_likelihoods_of_any_range_for_each_row(memory):

@@ -1,17 +1,14 @@
 """Exact inference in a network of discrete variables."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from math import inf
-from typing import TypeVar
 
 import numpy as np
 
 from beliefnet.core.engine import Assignment, Marginals
 from beliefnet.core.errors import ImpossibleEvidenceError
 from beliefnet.core.moments import Statistics
-from beliefnet.core.parallel import parallel_map, spans
-from beliefnet.core.progress import progress
 from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.core.variable import Schema
@@ -21,18 +18,20 @@ from beliefnet.infer.maxima import best_few, best_of_each
 from beliefnet.infer.plan import Plan, Question
 from beliefnet.infer.product import NetworkFactors, Product
 from beliefnet.infer.reduction import reduce
-from beliefnet.infer.schedule import MOST_WORK, Cost, choose_order
+from beliefnet.infer.row_spans import FEW_ROWS, Span, by_spans, map_spans
+from beliefnet.infer.schedule import MOST_WORK, Cost, choose_order, with_beliefs
 from beliefnet.infer.sums import Sums, sum_cases, widened
 from beliefnet.kernels.programs import KEPT, MAXIMISED, SUMMED
+from beliefnet.local.leaves import Categorical
 from beliefnet.local.node import Node
 from beliefnet.local.noisy import NoisyMax
 from beliefnet.local.partitioned import PartitionedNode
+from beliefnet.local.table import Table
 
-Result = TypeVar("Result")
 Extra = Sequence[Likelihood]
 
 _LEARNING_WORK = 5e6  # cells for one row, past which learning is better served by draws
-_SPAN_CELLS = 1 << 16  # codes in one thread's share of the rows
+_PREDICTED_AT_ONCE = 4096  # rows
 _NEAR_ZERO = 2.0**-500
 
 
@@ -132,7 +131,7 @@ class DiscreteEngine:
             return Cost(0, 0)
         order = choose_order(reduction)
         plan = Plan(reduction.product, order.variables, *reduction[1:3], np.empty(1))
-        return Cost(order.cells, inf if plan.left_out else 16 * plan.message_cells)
+        return Cost(order.cells, inf if plan.left_out else with_beliefs(plan))
 
     def explanations(
         self, evidence: Evidence, over: Sequence[int] | None, top: int, extra: Extra = ()
@@ -164,15 +163,32 @@ class DiscreteEngine:
         return self._rows(drawn)
 
     def row_log_likelihoods(self, rows: Rows, extra: RowLikelihoods | None = None) -> Floats:
+        if extra is None and self._has_graphs and rows.codes.min(initial=0) >= 0:
+            return self._walked_log_likelihoods(rows.codes)
         return self._row_sums(rows, extra, Question(self._roles(SUMMED)))[0].logs
 
     def row_marginals(
         self, rows: Rows, target: int, extra: RowLikelihoods | None = None
     ) -> tuple[Floats, Floats]:
-        roles = self._roles(SUMMED)
-        roles[target] = 0
-        sums, _ = self._row_sums(rows, extra, Question(roles, self.schema[target].size))
+        sums, _ = self._row_sums(rows, extra, self._predicting(target))
         return sums.marginals, sums.logs
+
+    def row_predictions(self, rows: Rows, target: int) -> tuple[Floats, Floats]:
+        """As `row_marginals`, but faster: the logs only tell, by -inf, which rows are impossible."""
+        if len(rows) < 8 * FEW_ROWS:
+            return self.row_marginals(rows, target)
+        from beliefnet.infer.relevance import Relevance
+
+        relevance, question = Relevance(self._factors), self._predicting(target)
+
+        def predict(span: slice) -> Sums:
+            codes = widened(self._factors.product, rows.codes[:, span])
+            product = relevance.of_rows(codes, target)
+            return sum_cases(product, question, codes, np.ones(codes.shape[1]))
+
+        most = len(rows) // _PREDICTED_AT_ONCE + 2
+        logs, marginals, _ = zip(*map_spans(predict, len(rows), 256, most), strict=True)
+        return np.concatenate(marginals), np.concatenate(logs)
 
     def row_posteriors(self, rows: Rows, extra: RowLikelihoods) -> tuple[Floats, Floats]:
         """The posterior over each likelihood's variables, laid out like its logs, and each log."""
@@ -204,11 +220,13 @@ class DiscreteEngine:
     def row_explanations(
         self, rows: Rows, extra: RowLikelihoods | None = None
     ) -> tuple[Rows, Floats]:
-        def explain(product: Product, part: Rows, scales: Floats) -> tuple[Codes, Floats]:
-            best, logs = best_of_each(product, self._explaining_all, part.codes)
-            return best[: len(part.codes)], logs + scales
+        roles = self._explaining_all
 
-        codes, logs = zip(*self._by_spans(rows, extra, explain), strict=True)
+        def explain(span: Span) -> tuple[Codes, Floats]:
+            best, logs = best_of_each(span.product, roles, span.codes)
+            return best[: len(span.codes)], logs + span.scales
+
+        codes, logs = zip(*by_spans(self._factors, rows, extra, explain), strict=True)
         return Rows(np.hstack(codes), rows.numbers, rows.weights, rows.start), np.hstack(logs)
 
     def row_draws(
@@ -219,12 +237,13 @@ class DiscreteEngine:
 
         seed = int(rng.integers(1 << 62))
 
-        def draw(product: Product, part: Rows, _: Floats) -> Codes:
-            generator = np.random.default_rng([seed, part.start])
-            drawn = draw_each(product, part.codes, generator, _LEARNING_WORK / 10, approximate_draw)
-            return drawn[: len(part.codes)]
+        def draw(span: Span) -> Codes:
+            generator = np.random.default_rng([seed, span.start])
+            most_work = _LEARNING_WORK / 10
+            drawn = draw_each(span.product, span.codes, generator, most_work, approximate_draw)
+            return drawn[: len(span.codes)]
 
-        codes = np.hstack(self._by_spans(rows, extra, draw))
+        codes = np.hstack(by_spans(self._factors, rows, extra, draw))
         return Rows(codes, rows.numbers, rows.weights, rows.start)
 
     @cached_property
@@ -259,6 +278,26 @@ class DiscreteEngine:
             if not isinstance(node, PartitionedNode):
                 roles[auxiliaries] = SUMMED
         return roles
+
+    def _predicting(self, target: int) -> Question:
+        roles = self._roles(SUMMED)
+        roles[target] = 0
+        return Question(roles, self.schema[target].size)
+
+    @cached_property
+    def _has_graphs(self) -> bool:
+        """Whether all nodes have leaves, and some have no table until one is built."""
+        is_partitioned = all(isinstance(node, PartitionedNode) for node in self._nodes)
+        return is_partitioned and not all(isinstance(node, Table) for node in self._nodes)
+
+    def _walked_log_likelihoods(self, codes: Codes) -> Floats:
+        logs = np.zeros(codes.shape[1])
+        with np.errstate(divide="ignore"):
+            for node, own in zip(self._nodes, codes, strict=True):
+                assert isinstance(node, PartitionedNode) and isinstance(node.leaves, Categorical)
+                leaf = node.leaf_of(codes[self.schema.slots_of(node.parents)])
+                logs += np.log(node.leaves.probabilities).take(leaf * node.variable.size + own)
+        return logs
 
     def _flat(self, variables: Sequence[int]) -> Likelihood:
         return Likelihood(tuple(variables), np.zeros([self.schema[v].size for v in variables]))
@@ -298,40 +337,16 @@ class DiscreteEngine:
         """The sums with the network's own counts, and the counts of `extra`."""
         cells = len(self._factors.product.tables)
 
-        def work(product: Product, part: Rows, scales: Floats) -> Sums:
-            sums = sum_cases(product, question, part.codes, part.weights, most_work)
-            return sums._replace(logs=sums.logs + scales)
+        def work(span: Span) -> Sums:
+            weights = span.weights * (span.scales > -inf)
+            sums = sum_cases(span.product, question, span.codes, weights, most_work)
+            logs, marginals, counts = sums.logs + span.scales, sums.marginals, sums.counts
+            marginals[logs == -inf] = 0
+            if span.folding and question.counted == 0:
+                counts = span.folding.unfold(span.codes, weights * (logs > -inf), counts)
+            return Sums(logs, marginals, counts)
 
-        logs, marginals, counts = zip(*self._by_spans(rows, extra, work), strict=True)
-        own = (
-            np.sum([part[:cells] for part in counts], axis=0)
-            if question.counted == 0
-            else counts[0]
-        )
+        logs, marginals, counts = zip(*by_spans(self._factors, rows, extra, work), strict=True)
+        own = sum((part[:cells] for part in counts[1:]), counts[0][:cells])
         posteriors = np.concatenate([part[cells:] for part in counts])
         return Sums(np.concatenate(logs), np.concatenate(marginals), own), posteriors
-
-    def _by_spans(
-        self,
-        rows: Rows,
-        extra: RowLikelihoods | None,
-        work: Callable[[Product, Rows, Floats], Result],
-    ) -> list[Result]:
-        """`work` on fixed spans of the rows, each with its product and its rows' log scales."""
-        shared = self._factors.product
-        shared.orders.quick  # noqa: B018 - searched once, before the threads need it
-        size = max(_SPAN_CELLS // (len(self.schema) + 1), len(rows) // 32 + 1)
-        parts = spans(len(rows), size) or [slice(0, 0)]
-
-        def run(span: slice) -> Result:
-            codes, weights = rows.codes[:, span].copy(), rows.weights[span].copy()
-            part = Rows(codes, rows.numbers[:0], weights, rows.start + span.start)
-            product, scales = shared, np.zeros(1)
-            if extra is not None:
-                product, scales = shared.times(extra.within(span), len(part))
-            result = work(product, part, scales)
-            advance(len(part))
-            return result
-
-        with progress("Rows", len(rows)) as advance:
-            return parallel_map(run, parts)

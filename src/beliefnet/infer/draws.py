@@ -12,7 +12,7 @@ from beliefnet.core.types import Codes, Floats
 from beliefnet.infer.plan import Plan, Question
 from beliefnet.infer.product import Product
 from beliefnet.infer.reduction import Reduction, reduce
-from beliefnet.infer.schedule import MOST_WORK, Schedule, choose_order
+from beliefnet.infer.schedule import MOST_WORK, Schedule, choose_order, messages_only
 from beliefnet.infer.sums import easy_plans, hard_cases, widened
 from beliefnet.kernels.drawing import draw_blanks, draw_steps
 from beliefnet.kernels.programs import SUMMED
@@ -30,7 +30,7 @@ def plain_question(product: Product) -> Question:
 def draw_many(product: Product, codes: Codes, count: int, rng: np.random.Generator) -> Codes | None:
     """Variables x `count` for one case (variables x 1); None if it is impossible."""
     question, every = plain_question(product), widened(product, codes)
-    (plan,) = easy_plans(product, product.orders.quick, question, codes, np.empty(1))
+    (plan,) = easy_plans(product, product.order, question, codes, np.empty(1))
     if not plan.left_out:
         return _copies(plan, every, count, rng, product) if plan.logs[0] > -inf else None
     reduction = reduce(product, question, every[:, 0])
@@ -51,7 +51,7 @@ def draw_each(
         np.empty(codes.shape[1]),
     )
     uniforms = rng.random(drawn.shape)
-    for plan in easy_plans(product, product.orders.quick, question, codes, logs):
+    for plan in easy_plans(product, product.order, question, codes, logs):
         draw_planned(plan, range(plan.step_count), 1, uniforms, drawn, np.zeros(len(logs)))
     for case in hard_cases(logs):
         own = product.of_case(case)
@@ -79,9 +79,7 @@ def draw_planned(
 def _draw_hard(
     product: Product, reduction: Reduction, count: int, rng: np.random.Generator, most_work: float
 ) -> Codes | None:
-    schedule = Schedule(
-        reduction, choose_order(reduction), lambda p: 8 * p.message_cells, most_work
-    )
+    schedule = Schedule(reduction, choose_order(reduction), messages_only, most_work)
 
     def collected(states: tuple[int, ...]) -> Plan:
         plan = schedule.plan(states)

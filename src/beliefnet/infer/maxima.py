@@ -32,7 +32,7 @@ def best_of_each(product: Product, roles: Indexes, codes: Codes) -> tuple[Codes,
     """The codes with their maximised variables filled in, and the log of each maximum."""
     question, logs, best = Question(roles), np.empty(codes.shape[1]), widened(product, codes)
     is_hard = False
-    for plan in easy_plans(product, staged(product.orders.quick, roles), question, codes, logs):
+    for plan in easy_plans(product, staged(product.order, roles), question, codes, logs):
         plan.follow(best)
         is_hard |= plan.left_out > 0
     for case in hard_cases(logs) if is_hard else ():
@@ -47,7 +47,7 @@ def best_few(product: Product, roles: Indexes, codes: Codes, top: int) -> list[M
         best, (log,) = best_of_each(product, roles, codes)
         return [Maximum(log, best[:, 0])] if log > -inf else []
     question, every = Question(roles), widened(product, codes)
-    order = staged(product.orders.quick, roles)
+    order = staged(product.order, roles)
     (plan,) = easy_plans(product, order, question, codes, np.empty(1))
     if plan.left_out:
         return _hard_maxima(product, question, every[:, 0], top)

@@ -1,7 +1,7 @@
 """Elimination orders from shapes alone, searched for as long as a better one could repay."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from math import inf, prod
 from typing import NamedTuple
 
@@ -87,10 +87,7 @@ class Orders:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-
-    @cached_property
-    def quick(self) -> Indexes:
-        return search_order(self._graph, share=20).variables
+        self.quick = search_order(graph, share=20).variables
 
 
 class _Greedy:

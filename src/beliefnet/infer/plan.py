@@ -76,7 +76,7 @@ class Plan:
         widest: float = inf,
     ) -> None:
         self.product, self.logs = product, logs
-        marks = _room.buffer("marks", len(order) + 1, MARK)
+        marks = _room.buffer("marks", len(product.graph.sizes) + 1, MARK)
         while True:
             self.program = _room.program
             self.last, self.step_count, self.message_cells, self._scratch, self.left_out = (
@@ -137,7 +137,7 @@ class Plan:
 
     def collect(self, is_large: bool = False) -> None:
         """Send the messages inward. Threads share the large steps of a large plan."""
-        graph, tables, floors, _ = self.product
+        graph, tables, floors = self.product[:3]
         messages = _room.buffer("messages", self._held_cells)
         self.numbers = Numbers(graph.sizes, tables, floors, messages)
         self._pointers = _room.buffer("pointers", self.message_cells, np.int16)

@@ -1,14 +1,14 @@
 """A product of factors as flat arrays: what every plan is made for and runs on."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import log, prod
 from typing import NamedTuple
 
 import numpy as np
 
 from beliefnet.core.graph import topological_order
-from beliefnet.core.types import Floats, Indexes, Structure
+from beliefnet.core.types import Flags, Floats, Indexes, Structure
 from beliefnet.core.variable import Schema
 from beliefnet.infer.likelihoods import RowLikelihoods, end_to_end, starts_of, unpack
 from beliefnet.infer.ordering import Orders, graph_of
@@ -21,6 +21,7 @@ class Product(NamedTuple):
     tables: Floats
     floors: Floats
     orders: Orders
+    order: Indexes  # for cheap cases; it may lack variables that are in no factor
 
     def times(self, extra: RowLikelihoods, cases: int | None = None) -> tuple["Product", Floats]:
         """The product with `extra`, and the log that was taken out of each case to scale it.
@@ -48,7 +49,7 @@ class Product(NamedTuple):
             owned + len(factors),
         )
         floors = np.concatenate([self.floors, np.exp(least) * is_safe])
-        product = Product(graph, np.concatenate([self.tables, logs]), floors, self.orders)
+        product = self._replace(graph=graph, tables=np.append(self.tables, logs), floors=floors)
         return product, np.bincount(extra.rows, tops, cases or 1)
 
     def of_case(self, case: int) -> "Product":
@@ -61,7 +62,14 @@ class Product(NamedTuple):
     def only(self, chosen: Indexes) -> "Product":
         sizes, factors, terms, _ = self.graph
         graph = Graph(sizes, factors[chosen], terms, np.array([len(chosen)]))
-        return Product(graph, self.tables, self.floors[chosen], self.orders)
+        return self._replace(graph=graph, floors=self.floors[chosen])
+
+    def trimmed_order(self, is_kept: Flags) -> Indexes:
+        """The order of only the variables of some of a network's factors."""
+        sizes, factors, terms, _ = self.graph
+        is_used = np.zeros(len(sizes), dtype=np.bool_)
+        is_used[terms["variable"][np.repeat(is_kept, factors["last"] - factors["first"])]] = True
+        return self.order[is_used[self.order]]
 
 
 class NetworkFactors:
@@ -88,7 +96,12 @@ class NetworkFactors:
         graph, self.starts, orders = _layout(self.families, tuple(s[-1] for s in self.shapes))
         cells = np.concatenate([np.empty(0), *(table.ravel() for table in tables)])
         floors = np.minimum.reduceat(np.where(cells > 0, cells, 1), self.starts[:-1])
-        self.product = Product(graph, cells, floors[graph.factors["child"]], orders)
+        self.product = Product(graph, cells, floors[graph.factors["child"]], orders, orders.quick)
+
+    @cached_property
+    def logs(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.product.tables)
 
     def by_variable(self, cells: Floats) -> list[Floats]:
         """Numbers laid out like the product's tables, as one table for each variable."""

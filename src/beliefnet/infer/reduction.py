@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.core.types import BLANK, Codes, Floats, Indexes
-from beliefnet.infer.plan import Question
+from beliefnet.infer.plan import NO_FACTOR, Question
 from beliefnet.infer.product import Product
 from beliefnet.kernels.programs import SUMMED, Graph
 
@@ -63,11 +63,11 @@ def reduce(product: Product, question: Question, codes: Codes) -> Reduction | No
     cells = cells[:cell_count]
     counted = question.counted
     return Reduction(
-        Product(graph, product.tables[cells], product.floors[is_kept], product.orders),
+        product._replace(graph=graph, tables=product.tables[cells], floors=product.floors[is_kept]),
         Question(
             np.where(question.roles >= 0, starts, question.roles),
             int(left.sum()) if question.width else 0,
-            int(is_kept[:counted].sum()) if counted < len(factors) else counted,
+            int(is_kept[:counted].sum()) if counted != NO_FACTOR else counted,
         ),
         np.where(left == 1, 0, BLANK).astype(np.int16)[:, None],
         cells,

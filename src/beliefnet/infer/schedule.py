@@ -27,6 +27,14 @@ Memory: TypeAlias = Callable[[Plan], float]
 """The bytes that a way of running a plan needs."""
 
 
+def messages_only(plan: Plan) -> float:
+    return 8 * plan.message_cells
+
+
+def with_beliefs(plan: Plan) -> float:
+    return 16 * plan.message_cells
+
+
 class Cost(NamedTuple):
     cells: float
     bytes: float

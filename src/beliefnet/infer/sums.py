@@ -8,10 +8,10 @@ import numpy as np
 
 from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import BLANK, Codes, Floats, Indexes
-from beliefnet.infer.plan import Plan, Question
+from beliefnet.infer.plan import NO_FACTOR, Plan, Question
 from beliefnet.infer.product import Product
 from beliefnet.infer.reduction import reduce
-from beliefnet.infer.schedule import MOST_WORK, Schedule, choose_order
+from beliefnet.infer.schedule import MOST_WORK, Schedule, choose_order, messages_only, with_beliefs
 
 _NOTHING = np.empty(0)
 _ONE = np.ones(1)
@@ -58,7 +58,7 @@ def sum_cases(
 ) -> Sums:
     """Where some roles are maxima, the logs are upper bounds on the maxima of the sums."""
     sums = _empty_sums(product, question, codes.shape[1])
-    order = product.orders.quick if order is None else order
+    order = product.order if order is None else order
     is_hard = False
     for plan in easy_plans(product, order, question, codes, sums.logs):
         is_hard |= plan.left_out > 0
@@ -69,10 +69,8 @@ def sum_cases(
         if reduction is None:
             sums.logs[case] = -inf
             continue
-        per_cell = 16 if question.width or len(sums.counts) else 8
-        schedule = Schedule(
-            reduction, choose_order(reduction), lambda p: per_cell * p.message_cells, most_work
-        )
+        memory = with_beliefs if question.width or len(sums.counts) else messages_only
+        schedule = Schedule(reduction, choose_order(reduction), memory, most_work)
         (sums.logs[case],), (marginals,), counts = _sum_runs(schedule)
         if sums.logs[case] > -inf and question.width:
             reduction.write_marginals(marginals, question.roles, sums.marginals[case])
@@ -82,8 +80,7 @@ def sum_cases(
 
 
 def _empty_sums(product: Product, question: Question, cases: int) -> Sums:
-    is_counted = question.counted < len(product.floors)
-    counts = np.zeros(len(product.tables)) if is_counted else _NOTHING
+    counts = _NOTHING if question.counted == NO_FACTOR else np.zeros(len(product.tables))
     return Sums(np.empty(cases), np.zeros((cases, question.width)), counts)
 
 

@@ -27,6 +27,7 @@ def plan_cases(
 ) -> tuple[int, int, int, int, int]:
     """Plan cases from `first_case` on until the program is full.
 
+    `order` needs only the variables that the factors have.
     Factors from `counted` on get their posteriors. A case that needs more than `most_cells` is
     left out, with NaN in `logs`. A bucket of more than `widest` cells is split, which gives only
     a bound. Returns the next case, and the numbers of steps, message cells, scratch cells and
@@ -34,10 +35,10 @@ def plan_cases(
     """
     sizes, factors, members, owned = graph
     steps, inputs, terms, strides = program
-    count = len(sizes)
+    count = len(order)
     for rank in range(count):
-        marks[order[rank]].rank = rank
-        marks[rank].axis = -1
+        mark = marks[order[rank]]
+        mark.rank, mark.axis = rank, -1
     step_end = input_end = term_end = stride_end = message_end = scratch = left_out = 0
     batch_cells = 0.0
     case = first_case
@@ -48,11 +49,12 @@ def plan_cases(
             places += owned[case + 1] - owned[case]
         if step_end >= len(steps) or input_end + places > len(inputs):
             break
-        for variable in range(count):
+        for rank in range(count):
+            variable = np.uint64(order[rank])
             mark = marks[variable]
-            mark.state = codes[variable, case] if variable < len(codes) else -1
+            mark.state = codes[variable, case] if order[rank] < len(codes) else -1
             mark.needed = (mark.state >= 0) | (roles[variable] != SUMMED)
-            mark.bucket = -1
+            marks[rank].bucket = -1
         marks[count].bucket = -1
 
         # Children come before parents here, so that barren ones are known in time.
