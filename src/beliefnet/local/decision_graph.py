@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
+from itertools import compress, islice
 from math import prod
 from typing import Any, Self
 
@@ -139,6 +140,16 @@ class DecisionGraph(PartitionedNode):
 
     def leaf_of(self, parent_codes: Codes) -> Indexes:
         return self.branching.leaf_of(parent_codes)
+
+    def leaf_conditions(self, leaf: int) -> dict[str, str]:
+        """Of the first path to the leaf; the entry "or" says that there are others."""
+        boxes = [*islice((box for own, box in self.branching.paths() if own == leaf), 2)]
+        conditions = {
+            self.parents[parent]: " or ".join(compress(self.parent_variables[parent].labels, flags))
+            for box in boxes[:1]
+            for parent, flags in box.items()
+        }
+        return conditions | ({"or": "other paths to this leaf"} if boxes[1:] else {})
 
     def leaf_table(self) -> Indexes:
         self._check_table_size()

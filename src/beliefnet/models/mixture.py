@@ -124,6 +124,8 @@ class Mixture(Model):
 def _shared_schema(components: tuple[Model, ...]) -> Schema:
     shared = list(components[0].schema)
     for index, component in enumerate(components[1:], 1):
+        if component.schema is components[0].schema:
+            continue
         shared = [variable for variable in shared if variable.name in component.schema.positions]
         for variable in shared:
             other = component.schema.named(variable.name)
@@ -134,7 +136,7 @@ def _shared_schema(components: tuple[Model, ...]) -> Schema:
                 )
     if not shared:
         raise InputError("The components of a mixture have no variable in common.")
-    return Schema(shared)
+    return components[0].schema if len(shared) == len(components[0].schema) else Schema(shared)
 
 
 def _chunk_memberships(rows: Rows, mixture: Mixture) -> Floats:

@@ -77,7 +77,7 @@ def grow_within(problem: Problem, cases: Cases, frame: Structure, order: Indexes
         starts = dict(zip(schema.discrete.tolist(), _forest_nodes(forest, schema), strict=True))
         frame = tuple(() if child in starts else own for child, own in enumerate(frame))
     done: dict[int, tuple[Node, LeafPrior | None]] = {
-        child: (node, None) for child, node in problem.prior.kept.items()
+        child: (node.bind(schema), None) for child, node in problem.prior.kept.items()
     }
     if problem.local == "tree":
         done |= starts
@@ -149,7 +149,9 @@ def _grower(
     draft = Draft(tests, [Leaf(*pair) for pair in zip(priors, boxes, strict=True)])
     cost = -log(problem.kappa)
     split_cost = SPLIT_PENALTY if problem.is_prior_default else cost
-    return Grower(problem, child, regressors, score, split_cost, cost * problem.prior.informed[child], draft)
+    return Grower(
+        problem, child, regressors, score, split_cost, cost * problem.prior.informed[child], draft
+    )
 
 
 def _leaf_score(problem: Problem, child: int, regressors: Sequence[int], total: float) -> LeafScore:
@@ -169,7 +171,7 @@ def _estimated(
     for grower in growers:
         tests, leaves = grower.draft.finished()
         required = np.flatnonzero(problem.required[schema.discrete, grower.child]).tolist()
-        slots = {slot: None for slot in [*(test.parent for test in tests), *required]}
+        slots = dict.fromkeys([*(test.parent for test in tests), *required])
         places = {slot: place for place, slot in enumerate(slots)}
         branching = Branching.of([Test(places[slot], to) for slot, to in tests], len(leaves))
         parents = schema.discrete[list(slots)].tolist()

@@ -51,7 +51,11 @@ class Grower:
         if gains.max() <= 2 * _TIE:
             return None
         is_binary = winner < len(binary)
-        slot = int(np.repeat(np.arange(len(sizes)), sizes)[winner]) if is_binary else winner - len(binary)
+        slot = (
+            int(np.repeat(np.arange(len(sizes)), sizes)[winner])
+            if is_binary
+            else winner - len(binary)
+        )
         own = schema.state_span(schema.discrete[slot])
         if is_binary:
             parts = (np.arange(own.start, own.stop) == winner).astype(np.int64)
@@ -95,7 +99,9 @@ class Grower:
         sums = _by_part(leaf.table[schema.state_span(schema.discrete[slot])], parts)
         whole = leaf.sums + leaf.prior
         leaves = [
-            Leaf(self.score.part_prior(whole, own, prior), narrowed(leaf.boxes, slot, parts, i), own)
+            Leaf(
+                self.score.part_prior(whole, own, prior), narrowed(leaf.boxes, slot, parts, i), own
+            )
             for i, (own, prior) in enumerate(zip(sums, priors, strict=True))
         ]
         return self.draft.split(number, slot, parts, leaves)

@@ -45,7 +45,9 @@ class _SparseCells(NamedTuple):
         plain = np.flatnonzero(features.states >= 0)
         matrix = features.matrix[:, plain]
         cells = (starts[features.owners] + features.states)[plain].astype(np.int32)
-        return cls(matrix.indptr.astype(np.int64), cells[matrix.indices], starts + features.commonest)
+        return cls(
+            matrix.indptr.astype(np.int64), cells[matrix.indices], starts + features.commonest
+        )
 
 
 def _tally(rows: Rows, schema: Schema, sparse: _SparseCells, request: Request) -> Floats:

@@ -23,6 +23,9 @@ class Growth:
     most_splits: int = 2000  # in one tree
     most_parents: int | None = None
     forbidden: Flags | None = None  # [parent, child]
+    inputs: int = (
+        0  # if any: the first so many of the order get no splits, and only they are tested
+    )
 
 
 def grow_forest(
@@ -41,6 +44,7 @@ def grow_forest(
     ranked = np.argsort(ranks[features.owners], kind="stable")
     data = _sparse(features, weights, ranked)
     firsts = np.searchsorted(ranks[data.owners], ranks).tolist()
+    input_features = int(np.count_nonzero(ranks[data.owners] < growth.inputs))
     state_starts = np.cumsum(sizes) - sizes
     means = np.repeat(1 / sizes, sizes) if base is None else base
     # The kernel's classes are the states with the commonest moved to the front.
@@ -57,6 +61,8 @@ def grow_forest(
         for child in range(children.start, children.stop):
             allowed = everything if growth.forbidden is None else ~growth.forbidden[:, child]
             limit = len(ranked) if order is None else firsts[child]
+            if growth.inputs:
+                limit = input_features if ranks[child] >= growth.inputs else 0
             size, allowed[child] = sizes[child], False
             mean = means[state_starts[child] : state_starts[child] + size]
             rules = limit, allowed, most_parents, float(growth.penalty)
