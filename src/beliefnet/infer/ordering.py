@@ -1,7 +1,9 @@
 """Elimination orders from shapes alone, searched for as long as a better one could repay."""
 
-from collections.abc import Sequence
-from functools import cache
+import hashlib
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from math import inf, prod
 from typing import NamedTuple
 
@@ -16,7 +18,14 @@ from beliefnet.kernels.triangulation import LINK, VERTEX, greedy_order
 _HEURISTICS = ((True, 1.0), (False, 1.0), (True, 0.5), (True, 0.0))
 _CELLS_PER_TERM = 150  # a greedy run takes as long as inference on so many cells for each term
 _MOST_RUNS = 12
-_MOST_EFFORT = 2e8  # cells: a fraction of a second
+_MOST_EFFORT = 4e8  # cells: about a second
+_HEATS = np.geomspace(0.4, 0.02, 15)
+_CELLS_PER_MOVE = 12
+_MOST_SWEEPS = 300  # at each heat; more effort goes into more rounds
+_MOST_ROUNDS = 6
+_HOPELESS = 1e14  # cells
+_WIDEST_SCOPE = 64
+_MOST_REMEMBERED = 1 << 20  # variables, in all the orders that a structure keeps
 
 
 class Order(NamedTuple):
@@ -37,7 +46,7 @@ def eliminate(
     stages = np.zeros(len(sizes), dtype=np.int64)
     stages[list(keep)] = 1
     graph = graph_of(np.array(sizes, dtype=np.int64), *end_to_end(scopes))
-    order = search_order(graph, stages, share=10).variables.tolist()
+    order = refine(graph, search_order(graph, stages, share=10), stages, share=2).variables.tolist()
     ranks = {variable: rank for rank, variable in enumerate(order)}
     buckets = [{rank} for rank in range(len(order))]
     for scope in filter(len, scopes):
@@ -82,12 +91,56 @@ def search_order(
     return best
 
 
+def refine(graph: Graph, order: Order, stages: Indexes | None = None, share: float = 0.2) -> Order:
+    """`order` or a better one, annealed for about `share` of the time of inference itself."""
+    count = len(graph.sizes)
+    effort = min(share * order.cells, _MOST_EFFORT)
+    sweeps = int(effort / (_CELLS_PER_MOVE * len(_HEATS) * (count + 1)))
+    if sweeps < 2 or order.cells > _HOPELESS:
+        return order
+    from beliefnet.kernels.annealing import BUCKET, anneal
+
+    stages = np.zeros(count, dtype=np.int64) if stages is None else stages
+    buckets = np.empty(count + len(graph.factors) + 1, BUCKET)
+    scopes = np.empty((len(buckets), _WIDEST_SCOPE), dtype=np.int32)
+    rounds = min(1 + sweeps // _MOST_SWEEPS, _MOST_ROUNDS)
+    sweeps = min(sweeps // rounds, _MOST_SWEEPS)
+    for seed in range(rounds):
+        variables = order.variables.copy()
+        ranks = variables.argsort()
+        cells = anneal(graph, stages, variables, ranks, _HEATS, sweeps, seed, buckets, scopes)
+        if cells < order.cells:
+            order = Order(variables[stages[variables].argsort(kind="stable")], cells)
+    return order
+
+
 class Orders:
-    """The orders of one structure, with no evidence, that every question starts from."""
+    """The orders of one structure: its own, with no evidence, and those of recent costly cases."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self.quick = search_order(graph, share=20).variables
+        self.quick = search_order(graph, share=20)
+        self._recent: dict[bytes, Order] = {}
+        self._lock = threading.Lock()
+
+    @cached_property
+    def thorough(self) -> Order:
+        """Searched at length, because it serves every question with little evidence."""
+        return refine(self._graph, self.quick, share=200)
+
+    def recall(self, search: Callable[[], Order], *shapes: Indexes) -> Order:
+        """`search()`, unless it ran lately for the same `shapes`."""
+        digest = hashlib.blake2b(str([len(shape) for shape in shapes]).encode())
+        for shape in shapes:
+            digest.update(shape.tobytes())
+        key = digest.digest()
+        order = self._recent.get(key) or search()
+        with self._lock:
+            self._recent.pop(key, None)
+            self._recent[key] = order
+            if len(self._recent) * (len(order.variables) + 100) > _MOST_REMEMBERED:
+                del self._recent[next(iter(self._recent))]
+        return order
 
 
 class _Greedy:

@@ -96,7 +96,9 @@ class NetworkFactors:
         graph, self.starts, orders = _layout(self.families, tuple(s[-1] for s in self.shapes))
         cells = np.concatenate([np.empty(0), *(table.ravel() for table in tables)])
         floors = np.minimum.reduceat(np.where(cells > 0, cells, 1), self.starts[:-1])
-        self.product = Product(graph, cells, floors[graph.factors["child"]], orders, orders.quick)
+        self.product = Product(
+            graph, cells, floors[graph.factors["child"]], orders, orders.quick.variables
+        )
 
     @cached_property
     def logs(self) -> Floats:

@@ -11,13 +11,14 @@ from beliefnet.core.errors import LimitError
 from beliefnet.core.progress import progress
 from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import Codes, Indexes
-from beliefnet.infer.ordering import Order, search_order
+from beliefnet.infer.ordering import Order, refine, search_order
 from beliefnet.infer.plan import Plan
 from beliefnet.infer.reduction import Reduction
 from beliefnet.kernels.programs import MAXIMISED
 
 MOST_WORK = 1e11  # cells: some minutes
 _CELLS_PER_RUN = 30_000  # what planning and starting a run costs
+_NEARLY_ALL = 0.97
 _WAYS_OUT = (
     'Use method="sample" for estimates, observe more variables, ask about fewer, '
     "or raise memory_limit."
@@ -104,13 +105,25 @@ class Schedule:
 
 
 def choose_order(reduction: Reduction, is_staged: bool = False) -> Order:
-    """The better of a new order and the structure's own. Staged, sums come before maxima."""
+    """The best of the structure's own orders and new ones. Staged, sums come before maxima."""
     product, question = reduction[:2]
-    stages = (question.roles == MAXIMISED).astype(np.int64) if is_staged else None
-    found = search_order(product.graph, stages)
-    usual = staged(product.orders.quick, question.roles) if is_staged else product.orders.quick
-    cells = Plan(product, usual, question, reduction.codes, np.empty(1)).cells
-    return Order(usual, cells) if cells < found.cells else found
+    graph, orders = product.graph, product.orders
+    stages = ((question.roles == MAXIMISED) & is_staged).astype(np.int64)
+
+    def better(best: Order, usual: Order) -> Order:
+        variables = staged(usual.variables, question.roles) if is_staged else usual.variables
+        cells = Plan(product, variables, question, reduction.codes, np.empty(1)).cells
+        return Order(variables, cells) if cells < best.cells else best
+
+    def search() -> Order:
+        best = better(search_order(graph, stages), orders.quick)
+        if best.cells > orders.quick.cells / 2 and (graph.sizes > 1).mean() > _NEARLY_ALL:
+            best = better(best, orders.thorough)
+        return refine(graph, best, stages)
+
+    return orders.recall(
+        search, graph.sizes, graph.factors["last"], graph.terms["variable"], stages
+    )
 
 
 def staged(order: Indexes, roles: Indexes) -> Indexes:
