@@ -107,9 +107,9 @@ def _move(graph: Graph, walk: Walk, variable: int, goal: int, tolerance: float) 
     best_gain, best_place, best_family = 0.0, home, network[variable]
     for step in (-1, 1):
         last = goal
-        if goal < 0:  # a variable gains nothing beyond the last one that wants it, or that it wants
+        if goal < 0:
             last = 0 if step < 0 else len(order) - 1
-        family, gain, is_known = network[variable], 0.0, True
+        family, gain, is_known, setbacks = network[variable], 0.0, True, 0
         for place in range(home + step, last + step, step):
             other = order[place]
             old = new = network[other]
@@ -125,9 +125,15 @@ def _move(graph: Graph, walk: Walk, variable: int, goal: int, tolerance: float) 
             walk.passed[place] = new
             is_known = is_known and own >= 0 and new >= 0
             if is_known and (own != family or new != old or goal >= 0):
-                gain += scores[own] - scores[family] + scores[new] - scores[old]
+                change = scores[own] - scores[family] + scores[new] - scores[old]
+                gain += change
+                setbacks += change < -tolerance
                 if gain > best_gain + tolerance or goal >= 0:
-                    best_gain, best_place, best_family = gain, place, own
+                    best_gain, best_place, best_family, setbacks = gain, place, own, 0
+            elif own == _BLOCKED and family >= 0 or new == _BLOCKED:
+                setbacks += 1
+            if setbacks >= walk.counters[4] and goal < 0:
+                break
             family = own
         walk.counters[_MISSES] += not is_known
     step = 1 if best_place > home else -1

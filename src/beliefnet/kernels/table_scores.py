@@ -54,7 +54,8 @@ def _evaluate(arguments: Numbers, factors: Numbers, count: int, is_gamma: bool) 
 
 @kernel(borrows=True)
 def score_tables(
-    counts: Numbers,
+    counts: Integers,
+    unit: float,
     starts: Integers,
     states: Integers,
     table_priors: Numbers,
@@ -64,7 +65,7 @@ def score_tables(
     ends: Integers,
     scores: Numbers,
 ) -> None:
-    """Score table t, which lies at `starts[t]` in rows of `states[t]` counts.
+    """Score table t, which lies at `starts[t]` in rows of `states[t]` counts of `unit`.
 
     Prior counts are `cell_priors`, laid out like the counts, or else `table_priors[t]` in every
     cell. With both empty the score is the maximum log-likelihood. `arguments`, `factors` (four
@@ -79,7 +80,7 @@ def score_tables(
         for row in range(starts[table], starts[table + 1], size):
             total = row_prior = 0.0
             for place in range(size):
-                count = counts[np.uint64(row + place)]
+                count = counts[np.uint64(row + place)] * unit
                 is_filled = count > 0
                 if by_cell:
                     prior = cell_priors[row + place]

@@ -69,14 +69,14 @@ class Tables(NamedTuple):
 
 
 class NeighbourCounter:
-    """Rows without blanks, indexed so that a family is counted with many extra parents at once."""
+    """Rows without blanks, indexed so that a family is counted with many extra parents at once.
 
-    def __init__(self, rows: Rows, schema: Schema) -> None:
+    Counts are whole multiples of `count_unit(total)`, so chunks add up exactly to their table.
+    """
+
+    def __init__(self, rows: Rows, schema: Schema, total: float) -> None:
         assert rows.codes.min(initial=0) >= 0, "a search needs cases without blanks"
-        total = float(rows.weights.sum())
-        is_whole = total < 2**53 and bool((rows.weights == np.rint(rows.weights)).all())
-        self._unit = 1.0 if is_whole else 2.0 ** max(ceil(log2(total)) - 61, -1000)
-        weights = np.rint(rows.weights / self._unit).astype(np.int64)
+        weights = np.rint(rows.weights / count_unit(total)).astype(np.int64)
         states = int(schema.sizes.sum())
         self._index = counting.Index(
             rows.codes,
@@ -88,11 +88,11 @@ class NeighbourCounter:
             np.zeros(states, dtype=np.int64),
             np.zeros(states + 1, dtype=np.int64),
             np.empty(rows.codes.size + 1, dtype=np.int32),  # most of it is never touched
-            *_bit_sets(rows, schema, weights if is_whole else weights[:0]),
+            *_bit_sets(rows, schema, weights),
         )
         counting.list_rows(self._index, np.zeros(states, dtype=np.int64))
 
-    def count(self, tables: Tables) -> Floats:
+    def count(self, tables: Tables) -> Indexes:
         counts = np.zeros(tables.starts[-1], dtype=np.int64)
         masks = np.empty((2 * counting.MOST_MASKS, counting.BLOCK), dtype=np.int64)
         row_cells = np.empty(len(self._index.weights), dtype=np.int32)
@@ -104,15 +104,21 @@ class NeighbourCounter:
             counting.Scratch(row_cells, masks, np.empty(len(masks), dtype=np.int64)),
             counts,
         )
-        return counts * self._unit
+        return counts
+
+
+def count_unit(total: float) -> float:
+    """The finest power of two in which weights that sum to `total` fit 64 bits."""
+    return 2.0 ** (ceil(log2(max(total, 1e-280))) - 61)
 
 
 def _bit_sets(rows: Rows, schema: Schema, weights: Indexes) -> tuple[Indexes, Indexes, Indexes]:
-    """`first_sets`, `bits` and `shifts` of an index; no variable has bits if `weights` is empty."""
-    digits = range(int(weights.max(initial=0)).bit_length())
+    """`first_sets`, `bits` and `shifts` of an index; no bits if the weights have many digits."""
+    used = int(np.bitwise_or.reduce(weights))
+    if np.bitwise_count(weights).sum() > _MOST_BITS_PER_ROW * len(rows):
+        used = 0
+    digits = [digit for digit in range(used.bit_length()) if used >> digit & 1]
     planes = [np.flatnonzero(weights >> digit & 1) for digit in digits]
-    if sum(map(len, planes)) > _MOST_BITS_PER_ROW * len(rows):
-        planes = []
     words = [-(-len(plane) // 64) for plane in planes]
     shifts = np.zeros(-(-sum(words) // counting.LANES) * counting.LANES, dtype=np.int64)
     sizes = schema.sizes * ((schema.sizes <= _MOST_STATES_WITH_BITS) & bool(planes))
@@ -123,10 +129,10 @@ def _bit_sets(rows: Rows, schema: Schema, weights: Indexes) -> tuple[Indexes, In
     variables = variables[np.argsort(-sizes[variables], kind="stable")]
     bit_rows = np.full(64 * len(shifts), -1)
     start = 0
-    for digit, plane in enumerate(planes):
+    for digit, plane, length in zip(digits, planes, words, strict=True):
         bit_rows[64 * start : 64 * start + len(plane)] = plane
-        shifts[start : start + words[digit]] = digit
-        start += words[digit]
+        shifts[start : start + length] = digit
+        start += length
     padding = np.flatnonzero(bit_rows < 0)
     for span in spans(len(variables), max(_PACKED_AT_ONCE // max(len(bit_rows), 1), 1)):
         some = variables[span]

@@ -15,14 +15,14 @@ from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
 from beliefnet.kernels.table_scores import score_tables
-from beliefnet.learn.counting import NeighbourCounter, Tables
+from beliefnet.learn.counting import NeighbourCounter, Tables, count_unit
 from beliefnet.learn.problem import Problem
 from beliefnet.learn.scores.family import Families
 
 # A search adds no parent that makes a table larger than this many cells for each case.
 CELLS_PER_CASE = 4
 LEAST_CELL_LIMIT, MOST_CELL_LIMIT = 1 << 12, 1 << 20
-_GROUP_CELLS = 1 << 15  # counted and scored together, within the cache
+_GROUP_CELLS = 1 << 16  # counted and scored together, within the cache
 _PASS_CELLS = 1 << 22  # asked of chunks in one pass
 _LEAST_PRIOR = 1e-300
 _NOTHING = np.empty(0)
@@ -37,7 +37,7 @@ class DiscreteScore:
         self._is_rough = False
         self._counter = None
         if cases.resident is not None:
-            self._counter = NeighbourCounter(cases.resident, problem.schema)
+            self._counter = NeighbourCounter(cases.resident, problem.schema, self._total)
         limit = min(max(CELLS_PER_CASE * self._total, LEAST_CELL_LIMIT), MOST_CELL_LIMIT)
         self.cell_limit = float(limit)
 
@@ -88,7 +88,7 @@ class DiscreteScore:
             )
             if self._counter is not None:
                 return self._evaluate(tables, children[span], self._counter.count(tables))
-            counts = self._cases.sum(_count, self._schema, tables)
+            counts = self._cases.sum(_count, self._schema, self._total, tables)
             return self._evaluate(tables, children[span], counts)
 
         if self._counter is None:
@@ -100,7 +100,7 @@ class DiscreteScore:
             scores -= 0.5 * log(max(self._total, 1)) * parameters
         return scores
 
-    def _evaluate(self, tables: Tables, children: Indexes, counts: Floats) -> Floats:
+    def _evaluate(self, tables: Tables, children: Indexes, counts: Indexes) -> Floats:
         table_priors = cell_priors = _NOTHING
         if self.has_expert:
             cell_priors = self._expert_counts(tables, children)
@@ -113,6 +113,7 @@ class DiscreteScore:
         ends = np.empty_like(states)
         score_tables(
             counts,
+            count_unit(self._total),
             tables.starts,
             states,
             table_priors,
@@ -129,18 +130,18 @@ class DiscreteScore:
             exact = self._prior.family_counts(tables.axes())
             return np.maximum(np.concatenate([table.ravel() for table in exact]), _LEAST_PRIOR)
         # One more imaginary case, spread evenly, keeps every count above zero.
-        cells = np.diff(tables.starts)
-        counts = self._imagined.count(tables) + np.repeat(1 / cells, cells)
-        share = self._prior.child_ess[children] / (len(self._prior.imagined_rows) + 1)
-        return counts * np.repeat(share, cells)
+        cells, imagined = np.diff(tables.starts), len(self._prior.imagined_rows)
+        counts = self._imagined.count(tables) * count_unit(imagined) + np.repeat(1 / cells, cells)
+        return counts * np.repeat(self._prior.child_ess[children] / (imagined + 1), cells)
 
     @cached_property
     def _imagined(self) -> NeighbourCounter:
-        return NeighbourCounter(self._prior.imagined_rows, self._schema)
+        rows = self._prior.imagined_rows
+        return NeighbourCounter(rows, self._schema, len(rows))
 
 
-def _count(rows: Rows, schema: Schema, tables: Tables) -> Floats:
-    return NeighbourCounter(rows, schema).count(tables)
+def _count(rows: Rows, schema: Schema, total: float, tables: Tables) -> Indexes:
+    return NeighbourCounter(rows, schema, total).count(tables)
 
 
 def _groups(starts: Indexes, cells: int) -> list[slice]:

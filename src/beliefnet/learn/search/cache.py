@@ -31,7 +31,7 @@ class FamilyCache:
     def __init__(self, problem: Problem, score: FamilyScore, candidates: Flags, total: float):
         self.problem, self._score = problem, score
         self.tolerance = 1e-7 + 1e-10 * total  # scores this close are equal but for rounding
-        self._addable = np.ascontiguousarray(candidates.T)
+        self._addable = candidates.T.copy()
         self._removable = np.ascontiguousarray(~problem.required.T)
         self._expected = np.ascontiguousarray(problem.expected.T)
         self._width = max(problem.max_parents, int(self._expected.sum(1).max())) + 2
@@ -55,6 +55,10 @@ class FamilyCache:
         none = np.empty(0, dtype=np.int64)
         slots = np.full(1 << 12, -1, dtype=np.int32)
         self._directory = Directory(self._words, none, none, slots)
+
+    def widen(self, candidates: Flags) -> None:
+        """Consider these arcs too, in the families that are scored from now on."""
+        self._addable |= candidates.T
 
     @property
     def is_full(self) -> bool:

@@ -27,5 +27,5 @@ def find_structure(problem: Problem, cases: Cases, start: Structure | None = Non
     if problem.search == "greedy":
         climb_greedily(cache, network, rng)
     else:
-        search_orders(cache, network, rng)
+        search_orders(cache, FamilyCache(problem, score, problem.required.copy(), score.total), network, rng)
     return cache.structure(network)
