@@ -13,6 +13,7 @@ from beliefnet.kernels.compile import kernel
 from beliefnet.kernels.family_cache import REQUESTED, UNKNOWN, Graph
 
 Integers = NDArray[np.int64]
+_MOST_SETBACKS = 2  # a variable goes no farther once so many places have lowered the score
 _BLOCKED, _REQUIRED = -1, -2  # in place of a family
 
 
@@ -130,9 +131,9 @@ def _move(graph: Graph, walk: Walk, variable: int, goal: int, tolerance: float) 
                 setbacks += change < -tolerance
                 if gain > best_gain + tolerance or goal >= 0:
                     best_gain, best_place, best_family, setbacks = gain, place, own, 0
-            elif own == _BLOCKED and family >= 0 or new == _BLOCKED:
+            elif (own == _BLOCKED and family >= 0) or new == _BLOCKED:
                 setbacks += 1
-            if setbacks >= walk.counters[4] and goal < 0:
+            if setbacks >= _MOST_SETBACKS and goal < 0:
                 break
             family = own
         walk.counters[_MISSES] += not is_known
@@ -171,29 +172,26 @@ def _kick(graph: Graph, walk: Walk, variable: int, tolerance: float) -> tuple[fl
 def try_kicks(
     graph: Graph,
     walk: Walk,
-    starts: Integers,
-    kicks: Integers,
-    seeds: Integers,
+    trials: Integers,
     tolerance: float,
-    gains: NDArray[np.float64],
     blocked: NDArray[np.bool_],
 ) -> None:
-    """Trial t turns round `kicks[t]` arcs near `starts[t]`, and moves variables while that gains.
+    """A trial (variable, kicks, seed) turns round arcs near the variable, then moves while it gains.
 
     A trial that ends lower is undone. It is `blocked` if it needed a family that is not scored.
     """
     counters, count = walk.counters, len(walk.order)
-    for trial in range(len(starts)):
+    for trial in range(len(trials)):
         for place in range(count):
             walk.saved_order[place] = walk.order[place]
             walk.saved_network[place] = walk.network[place]
-        counters[_MISSES], counters[_RANDOM] = 0, seeds[trial]
-        gain, variable = 0.0, starts[trial]
-        for _ in range(kicks[trial]):
+        counters[_MISSES], counters[_RANDOM] = 0, trials[trial, 2]
+        gain, variable = 0.0, trials[trial, 0]
+        for _ in range(trials[trial, 1]):
             loss, variable = _kick(graph, walk, variable, tolerance)
             gain += loss
         is_kicked = counters[_MISSES] == 0
-        _enqueue(walk, starts[trial])
+        _enqueue(walk, trials[trial, 0])
         while counters[_LENGTH]:
             variable = walk.queue[counters[_HEAD]]
             counters[_HEAD] = (counters[_HEAD] + 1) % count
@@ -206,4 +204,4 @@ def try_kicks(
                 walk.order[place] = walk.saved_order[place]
                 walk.ranks[walk.order[place]] = place
                 walk.network[place] = walk.saved_network[place]
-        gains[trial], blocked[trial] = gain, counters[_MISSES] > 0
+        blocked[trial] = counters[_MISSES] > 0

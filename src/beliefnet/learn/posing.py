@@ -46,7 +46,7 @@ def pose(source: Any, **options: Unpack[LearnOptions]) -> tuple[Problem, Cases]:
     declared = [*(declared_columns(expert) if expert else ()), *hidden]
     needs_states = partial(_needing_states, expert, rules)
     cases = read_cases(source, column_options(options), declared, needs_states)
-    _check_hidden(hidden, cases)
+    check_hidden(hidden, cases)
     if is_bare_matrix:
         from beliefnet.learn.rules_reader import matrix_rules
 
@@ -66,7 +66,7 @@ def search_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     if orders is not None and search not in ("auto", "k2"):
         raise InputError(f"orders counts the orders of search='k2', but search is {search!r}.")
     return {
-        "search": search if orders is None else "k2",
+        "search": "k2" if orders else "orders" if search == "auto" else search,
         "score": one_of(given.get("score", "auto"), "score", SCORES),
         "local": one_of(given.get("local", "table"), "local", LOCALS),
         "kappa": kappa,
@@ -92,13 +92,6 @@ def problem_for(cases: Cases, prior: Prior, rules: Rules, settings: Mapping[str,
             f"The rule {rule.text} makes continuous {ends[0]!r} a parent of discrete {ends[1]!r}. "
             f"Give {ends[0]!r} bins."
         )
-    score = settings["score"]
-    if score == "auto":
-        score = "bde" if prior.informed.any() else "bdeu"
-    if score in ("bde", "bdeu") and prior.ess == 0:
-        if settings["score"] != "auto":
-            raise InputError(f"The score {score!r} needs an ess above 0; 'bic' needs none.")
-        score = "bic"
     problem = Problem(
         schema,
         prior,
@@ -108,12 +101,21 @@ def problem_for(cases: Cases, prior: Prior, rules: Rules, settings: Mapping[str,
         root=None if rules.root is None else schema.index(rules.root),
     )
     chosen = {
-        "score": score,
+        "score": chosen_score(settings["score"], prior),
         "is_prior_default": prior.is_default and settings["score"] == "auto",
         "kappa": float(settings["kappa"] or _default_kappa(prior, settings["score"])),
         "target": None if settings["target"] is None else schema.index(settings["target"]),
     }
     return replace(problem, **{**settings, **chosen})
+
+
+def chosen_score(asked: object, prior: Prior) -> str:
+    score = one_of(asked, "score", SCORES)
+    if score == "auto":
+        return "bic" if prior.ess == 0 else "bde" if prior.informed.any() else "bdeu"
+    if score in ("bde", "bdeu") and prior.ess == 0:
+        raise InputError(f"The score {score!r} needs an ess above 0; 'bic' needs none.")
+    return score
 
 
 def checked_expert(prior: object) -> Network | None:
@@ -155,7 +157,7 @@ def hidden_columns(hidden: object, expert: Network | None) -> list[Column]:
     return columns
 
 
-def _check_hidden(hidden: Sequence[Column], cases: Cases) -> None:
+def check_hidden(hidden: Sequence[Column], cases: Cases) -> None:
     if not hidden:
         return
     blank, total = cases.blank_weights, cases.total
@@ -184,3 +186,6 @@ def _needing_states(
         one_way = forbidden[others, own].T & ~forbidden[own, others]
         needed |= {names[row] for row in np.flatnonzero((one_way | required[own, others]).any(1))}
     return needed & set(continuous)
+
+
+_check_hidden = check_hidden

@@ -1,7 +1,7 @@
 """Everything that a search needs beside the cases, in positions."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import log
 
@@ -26,7 +26,7 @@ class Problem:
     kappa: float = 1.0
     score: str = "bdeu"  # never "auto"
     is_prior_default: bool = False  # the user chose neither score nor ess, and gave no numbers
-    search: str = "auto"
+    search: str = "orders"  # never "auto"
     local: str = "table"
     root: int | None = None
     target: int | None = None
@@ -57,11 +57,6 @@ class Problem:
     def log_structure_prior(self, structure: Structure) -> float:
         """log kappa for each arc added to the expected ones or dropped; a reversal is both."""
         return log(self.kappa) * int((arc_matrix(structure) != self.expected).sum())
-
-    def within(self, order: list[int]) -> "Problem":
-        """The same problem with no arc from a later variable of `order` to an earlier one."""
-        rank = np.argsort(order)
-        return replace(self, forbidden=self.forbidden | (rank[:, None] > rank))
 
     @property
     def stopped_early(self) -> bool:

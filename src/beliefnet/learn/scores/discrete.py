@@ -64,7 +64,7 @@ class DiscreteScore:
         usable = cells <= MAX_TABLE_CELLS
         size = np.where(toggled == children[owners], 1, sizes[toggled])
         cells = np.where(is_extra, cells * size, cells / np.maximum(size, 1))
-        usable &= ~is_extra | ((cells <= self.cell_limit) & (size > 1))
+        usable &= ~is_extra | (cells <= self.cell_limit)
         owners, toggled, cells = owners[usable], toggled[usable], cells[usable].astype(np.int64)
 
         result = np.full(wanted.shape, -np.inf)

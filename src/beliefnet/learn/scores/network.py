@@ -16,6 +16,15 @@ class NetworkScore:
     def __init__(self, problem: Problem, cases: Cases) -> None:
         schema = problem.schema
         self.total = cases.total
+        self.tolerance = 1e-7 + 1e-10 * self.total  # scores this close differ by rounding alone
+        self._kept = list(problem.prior.kept)
+        # Whether graphs that state the same independences are known to score the same.
+        self.is_equivalent = not (
+            problem.score == "k2"
+            or len(schema.continuous)
+            or self._kept
+            or (problem.score == "bde" and np.ptp(problem.prior.child_ess))
+        )
         self._is_discrete = schema.sizes > 0
         self.discrete = DiscreteScore(problem, cases) if len(schema.discrete) else None
         self._gaussian: FamilyScore | None = None
@@ -35,7 +44,21 @@ class NetworkScore:
         score.discrete = self.discrete and self.discrete.rough()
         return score
 
+    def limited(self, cells: float) -> Self:
+        """The same score with another limit on the tables that an added parent may make."""
+        score = copy(self)
+        score.discrete = copy(self.discrete)
+        if score.discrete is not None:
+            score.discrete.cell_limit = cells
+        return score
+
     def neighbours(self, families: Families, wanted: Flags) -> Floats:
+        if not self._kept:
+            return self._by_kind(families, wanted)
+        is_kept = np.isin(families.children, self._kept)[:, None]
+        return np.where(is_kept, 0.0, self._by_kind(families, wanted & ~is_kept))
+
+    def _by_kind(self, families: Families, wanted: Flags) -> Floats:
         if self.discrete is None or self._gaussian is None:
             only = self.discrete or self._gaussian
             assert only is not None

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefnet.core.limits import MAX_TABLE_CELLS
 from beliefnet.core.errors import LimitError
+from beliefnet.core.limits import MAX_TABLE_CELLS
 from beliefnet.core.parallel import spans
-from beliefnet.core.types import Flags, Indexes, Structure
+from beliefnet.core.types import Flags, Floats, Indexes, Structure
 from beliefnet.kernels.family_cache import UNKNOWN, Directory, Graph, enter, store
 from beliefnet.learn.problem import Problem
-from beliefnet.learn.scores.family import Families, FamilyScore
+from beliefnet.learn.scores.family import Families
+from beliefnet.learn.scores.network import NetworkScore
 
 CACHE_BYTES = 150_000_000
-MOST_REQUESTS = 1 << 14
+MOST_REQUESTS = 1 << 12
 _SCORED_AT_ONCE = 1 << 19  # families x variables
 _BYTES_PER_MOVE = 16
 
@@ -28,10 +29,10 @@ class FamilyCache:
     whatever a search reaches obeys the rules.
     """
 
-    def __init__(self, problem: Problem, score: FamilyScore, candidates: Flags, total: float):
-        self.problem, self._score = problem, score
-        self.tolerance = 1e-7 + 1e-10 * total  # scores this close are equal but for rounding
-        self._addable = candidates.T.copy()
+    def __init__(self, problem: Problem, score: NetworkScore, candidates: Flags | None = None):
+        self.problem, self._score, self.tolerance = problem, score, score.tolerance
+        self.scored = 0  # families, the forgotten ones too
+        self._addable = (problem.allowed if candidates is None else candidates).T.copy()
         self._removable = np.ascontiguousarray(~problem.required.T)
         self._expected = np.ascontiguousarray(problem.expected.T)
         self._width = max(problem.max_parents, int(self._expected.sum(1).max())) + 2
@@ -55,6 +56,10 @@ class FamilyCache:
         none = np.empty(0, dtype=np.int64)
         slots = np.full(1 << 12, -1, dtype=np.int32)
         self._directory = Directory(self._words, none, none, slots)
+
+    def narrowed(self, candidates: Flags) -> "FamilyCache":
+        """An empty cache that considers fewer arcs, so that each family costs less."""
+        return FamilyCache(self.problem, self._score, candidates)
 
     def widen(self, candidates: Flags) -> None:
         """Consider these arcs too, in the families that are scored from now on."""
@@ -88,13 +93,20 @@ class FamilyCache:
         lines = self.graph.parents[network].tolist()
         return tuple(tuple(line[: line.index(-1)]) for line in lines)
 
-    def total(self, network: Indexes) -> float:
-        return float(self.graph.scores[network].sum())
+    def scores(self, structure: Structure) -> Floats:
+        """Of each family, with its share of the structure prior."""
+        network = self.network(structure)
+        return self.graph.scores[network]
 
-    def additions(self, network: Indexes) -> tuple[Indexes, Indexes, NDArray[np.float64]]:
-        """The parents, children and gains of the arcs that would raise the score, if legal."""
+    def better(self, one: Structure, other: Structure) -> Structure:
+        """`one`, unless `other` scores higher."""
+        gain = self.scores(other).sum() - self.scores(one).sum()
+        return other if gain > self.tolerance else one
+
+    def additions(self, network: Indexes, most: int) -> tuple[Indexes, Indexes, Floats]:
+        """The parents, children and gains of the added arcs among each family's `most` best moves."""
         starts = self.graph.first_moves[network]
-        lengths = self.graph.first_moves[network + 1] - starts
+        lengths = np.minimum(self.graph.first_moves[network + 1] - starts, most)
         children = np.repeat(np.arange(len(network)), lengths)
         moves = np.arange(len(children)) + (starts - np.cumsum(lengths) + lengths)[children]
         adds = self.graph.variables[moves] >= 0
@@ -149,6 +161,7 @@ class FamilyCache:
             log_kappa,
             self.tolerance,
         )
+        self.scored += end - self.size
         self.size = end
 
     def _reserve_families(self, count: int) -> None:

@@ -1,135 +1,109 @@
-"""Local search over orders, restarted from perturbed orders."""
+"""Local search over orders, with kicks and restarts."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from beliefnet.core.graph import children_of, reachable
-from beliefnet.core.progress import progress
+from beliefnet.core.graph import reachable
 from beliefnet.core.types import Indexes, Structure
 from beliefnet.kernels.order_search import Walk, try_kicks
+from beliefnet.learn.problem import structure_of
 from beliefnet.learn.search.cache import FamilyCache
-from beliefnet.learn.search.greedy import climb_greedily
-from beliefnet.learn.search.tree import pair_gains
-from beliefnet.learn.problem import arc_matrix, structure_of
+from beliefnet.learn.search.candidates import candidate_arcs
+from beliefnet.learn.search.greedy import climb_in_place, greedy_search
+from beliefnet.learn.search.random_orders import random_orders, stages
 
-ROUNDS = 4
-TRIALS = 2
-SETBACKS=99
-MOST_KICKS = 4
-MOST_WAVES = 30
-
-
-PAIRS=8
-REACH=2
-FULL=1
-def search_orders(
-    cache: FamilyCache, narrow: FamilyCache, network: Indexes, rng: np.random.Generator
-) -> None:
-    """Improve `network` in place."""
-    problem, count = cache.problem, len(network)
-    rounds = round(ROUNDS * problem.effort)
-    gains = pair_gains(cache)
-    best = np.argsort(-gains, axis=1, kind="stable")[:, :PAIRS]
-    strong = np.zeros((count, count), dtype=np.bool_)
-    strong[np.arange(count)[:, None], best] = True
-    strong &= gains > 0
-    narrow.widen(strong.T & problem.allowed)
-    climb_greedily(cache, network, rng)
-    with progress("Searching orders", rounds + 1) as advance:
-        for number in range(rounds + 1):
-            structure = cache.structure(network)
-            arcs = arc_matrix(structure).astype(np.float32)
-            links = arcs + arcs.T
-            near = links + (links @ links if REACH==2 else arcs @ arcs.T + arcs@arcs + (arcs@arcs).T) > 0
-            narrow.widen(near & problem.allowed)
-            best = narrow.network(structure)
-            if number and RESTART and number < rounds:
-                other = narrow.network(structure_of(problem.required))
-                if RESTART == 2:
-                    other = best.copy()
-                    walk = _walk(other, random_order(structure, rng))
-                    _try(narrow, walk, rng.permutation(count)[:int(count*SHAKE)], np.full(int(count*SHAKE), -2), rng)
-                if RESTART == 3:
-                    other = narrow.network([own if rng.random() > SHAKE else () for own in structure])
-                _round(narrow, other, 0, rng)
-                for _ in range(INNER):
-                    _round(narrow, other, TRIALS, rng)
-                _cross(narrow, best, other)
-                _round(narrow, best, 0, rng)
-            else:
-                _round(narrow, best, TRIALS if number else 0, rng)
-            network[:] = cache.network(narrow.structure(best))
-            climb_greedily(cache, network, rng, FULL)
-            advance(1)
-            if problem.must_stop():
-                return
+RESTARTS = 6
+FAMILIES_PER_VARIABLE = 90  # once so many are scored, no further restart begins
+_MOST_KICKS = 3
+_MOST_ATTEMPTS = 24  # at one trial
+_TRIALS_AT_ONCE = 512
 
 
-RESTART=0
-INNER=1
-SHAKE=.5
-def _round(cache, network, trials, rng):
-    count = len(network)
-    walk = _walk(network, random_order(cache.structure(network), rng))
-    if trials:
-        starts = np.concatenate([rng.permutation(count) for _ in range(trials)])
-        _try(cache, walk, starts, rng.integers(1, MOST_KICKS + 1, len(starts)), rng)
-    _try(cache, walk, rng.permutation(count), np.zeros(count, dtype=np.int64), rng)
-    climb_greedily(cache, network, rng)
+def order_search(
+    cache: FamilyCache, start: Structure, rng: np.random.Generator
+) -> Iterator[Structure]:
+    """Ever better structures.
+
+    The orders are searched on a second cache that scores only candidate arcs. Between restarts, a
+    greedy climb over all arcs finds any that the candidates lack.
+    """
+    problem = cache.problem
+    for best in greedy_search(cache, start, rng):
+        yield best
+    narrow = cache.narrowed(candidate_arcs(cache, best))
+    required, stage = structure_of(problem.required), stages(problem.allowed)
+    budget = FAMILIES_PER_VARIABLE * len(start) * problem.effort
+    restarts = round(RESTARTS * problem.effort)
+    for restart in range(restarts + 1):
+        if problem.must_stop():
+            return
+        is_last = restart == restarts or narrow.scored > budget
+        if restart and not is_last:
+            kept = rng.random(len(best)) < (0.5 if restart % 2 == 0 else 0)
+            fresh = tuple(best[v] if kept[v] else required[v] for v in range(len(best)))
+            fresh = _improved(narrow, fresh, rng, stage=stage)
+            best = _crossed(narrow, best, _improved(narrow, fresh, rng, kicks=_MOST_KICKS))
+        best = _improved(narrow, best, rng, kicks=_MOST_KICKS if restart else 0)
+        yield best
+        *_, best = greedy_search(cache, best, rng, level_steps=0)
+        yield best
+        if is_last:
+            return
+        narrow.widen(candidate_arcs(cache, best))
 
 
-def _cross(cache, network, other):
-    ours, theirs = list(cache.structure(network)), cache.structure(other)
-    changed = set(np.flatnonzero(network != other).tolist())
-    links = [[] for _ in ours]
+def _improved(
+    cache: FamilyCache,
+    start: Structure,
+    rng: np.random.Generator,
+    kicks: int = 0,
+    stage: Indexes | None = None,
+) -> Structure:
+    """After a trial of up to `kicks` kicks near each variable, and moving each to its best place."""
+    network, count = cache.network(start), len(start)
+    (order,) = random_orders(start, 1, rng, stage)
+    scratch = np.zeros((5, count), dtype=np.int64)
+    walk = Walk(order, np.argsort(order), network, *scratch, np.zeros(4, dtype=np.int64))
+    if kicks:
+        _run_trials(cache, walk, rng.integers(1, kicks + 1, count), rng)
+    _run_trials(cache, walk, np.zeros(count, dtype=np.int64), rng)
+    climb_in_place(cache, network, rng)
+    return cache.structure(network)
+
+
+def _run_trials(cache: FamilyCache, walk: Walk, kicks: Indexes, rng: np.random.Generator) -> None:
+    """A trial that lacked a family runs again once that is scored."""
+    trials = np.stack([rng.permutation(len(kicks)), kicks, rng.integers(0, 2**62, len(kicks))], 1)
+    blocked = np.empty(len(trials), dtype=np.bool_)
+    for first in range(0, len(trials), _TRIALS_AT_ONCE):
+        pending = trials[first : first + _TRIALS_AT_ONCE]
+        for _ in range(_MOST_ATTEMPTS):
+            if not len(pending) or cache.problem.must_stop():
+                break
+            cache.make_room(walk.network)
+            try_kicks(cache.graph, walk, pending, cache.tolerance, blocked)
+            pending = pending[blocked[: len(pending)]]
+            cache.serve()
+
+
+def _crossed(cache: FamilyCache, one: Structure, other: Structure) -> Structure:
+    """The better structure, with each region where the worse one is better taken from that."""
+    scores = [cache.scores(one), cache.scores(other)]
+    gains = scores[1] - scores[0]
+    if gains.sum() > cache.tolerance:
+        one, other, gains = other, one, -gains
+    changed = {child for child, parents in enumerate(one) if parents != other[child]}
+    links: list[list[int]] = [[] for _ in one]
     for child in changed:
-        for parent in changed.intersection(set(ours[child]) ^ set(theirs[child])):
+        for parent in changed & (set(one[child]) ^ set(other[child])):
             links[child].append(parent)
             links[parent].append(child)
-    if cache.total(other) > cache.total(network):
-        network[:], other = other, network.copy()
-        ours, theirs = list(theirs), ours
     while changed:
-        part = sorted(reachable(links, [min(changed)]))
-        changed.difference_update(part)
-        if cache.total(other[part]) > cache.total(network[part]) + cache.tolerance:
-            mixed = ours.copy()
-            for child in part:
-                mixed[child] = theirs[child]
-            if not any(child in reachable(mixed, mixed[child]) for child in part):
-                ours, network[part] = mixed, other[part]
-
-
-def random_order(structure: Structure, rng: np.random.Generator) -> Indexes:
-    """Parents before children."""
-    children = children_of(structure)
-    waiting = [len(own) for own in structure]
-    ready = [node for node, count in enumerate(waiting) if count == 0]
-    order = []
-    for draw in rng.random(len(structure)).tolist():
-        order.append(ready.pop(int(draw * len(ready))))
-        for child in children[order[-1]]:
-            waiting[child] -= 1
-            if waiting[child] == 0:
-                ready.append(child)
-    return np.array(order, dtype=np.int64)
-
-
-def _walk(network: Indexes, order: Indexes) -> Walk:
-    scratch = np.zeros((5, len(order)), dtype=np.int64)
-    return Walk(order, np.argsort(order), network, *scratch, np.full(5, SETBACKS) * [0,0,0,0,1])
-
-
-def _try(
-    cache: FamilyCache, walk: Walk, starts: Indexes, kicks: Indexes, rng: np.random.Generator
-) -> None:
-    """Run the trials, and again those that lacked a family, once it is scored."""
-    seeds = rng.integers(0, 2**62, len(starts))
-    gains, blocked = np.empty(len(starts)), np.empty(len(starts), dtype=np.bool_)
-    for _ in range(MOST_WAVES):
-        if not len(starts) or cache.problem.must_stop():
-            return
-        cache.make_room(walk.network)
-        try_kicks(cache.graph, walk, starts, kicks, seeds, cache.tolerance, gains, blocked)
-        again = blocked[: len(starts)]
-        starts, kicks, seeds = starts[again], kicks[again], seeds[again]
-        cache.serve()
+        region = reachable(links, [min(changed)])
+        changed -= region
+        if gains[list(region)].sum() > cache.tolerance:
+            mixed = tuple((other if child in region else one)[child] for child in range(len(one)))
+            if not any(child in reachable(mixed, mixed[child]) for child in region):
+                one = mixed
+    return one

@@ -8,18 +8,15 @@ from beliefnet.learn.problem import structure_of
 from beliefnet.learn.search.cache import FamilyCache
 
 
-def pair_gains(cache: FamilyCache) -> Floats:
-    """Children x parents: what one arc adds to the required ones; zero if nothing or forbidden."""
-    network = cache.network(structure_of(cache.problem.required))
-    parents, children, gains = cache.additions(network)
-    weights = np.zeros((len(network),) * 2)
-    weights[children, parents] = gains
-    return weights
+def spanning_tree(cache: FamilyCache) -> Structure:
+    """The required arcs with a maximum branching, less any of its arcs that close a cycle.
 
-
-def spanning_tree(required: Structure, gains: Floats, tolerance: float) -> Structure:
-    """The required arcs with a maximum branching, less any of its arcs that close a cycle."""
-    gains = np.rint(gains / (16 * tolerance))  # so that rounding does not choose the roots
+    An arc weighs what it adds to the score of its child with the required parents.
+    """
+    required = structure_of(cache.problem.required)
+    tails, heads, weights = cache.additions(cache.network(required), len(required))
+    gains = np.zeros((len(required),) * 2)
+    gains[heads, tails] = np.ceil(weights / (16 * cache.tolerance))  # rounding picks no root
     has_required = any(required)
     if has_required:
         for node in range(len(required)):
