@@ -1,6 +1,7 @@
 """Coded cases, wherever their rows live."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,17 +10,10 @@ from beliefnet.core.parallel import parallel_map
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
+from beliefnet.data.chunks import Chunks, InMemory, choose_rows, join
 from beliefnet.data.column import Column
 
-Total = TypeVar("Total")
-
-
-def add(left: Any, right: Any) -> Any:
-    """The sum of two numbers or arrays, or of two tuples or lists of them, part by part."""
-    if isinstance(left, tuple | list):
-        parts = [add(one, other) for one, other in zip(left, right, strict=True)]
-        return left._make(parts) if hasattr(left, "_make") else type(left)(parts)
-    return left + right
+Result = TypeVar("Result")
 
 
 class Cases:
@@ -29,47 +23,50 @@ class Cases:
     they may run in another process, and more than once.
     """
 
-    def __init__(self, schema: Schema, chunks: Sequence[Rows], columns: Sequence[Column] = ()):
+    def __init__(
+        self, schema: Schema, chunks: Sequence[Rows] | Chunks[Rows], columns: Sequence[Column] = ()
+    ) -> None:
         self.schema = schema
         self.columns = tuple(columns) or tuple(map(Column.of, schema))
-        self._chunks = tuple(chunks)
+        self._chunks = chunks if isinstance(chunks, Chunks) else InMemory(chunks)
 
     @property
     def resident(self) -> Rows | None:
         """All rows, when they are one chunk in this process."""
-        return self._chunks[0] if len(self._chunks) == 1 else None
+        is_whole = isinstance(self._chunks, InMemory) and len(self._chunks.chunks) == 1
+        return next(iter(self._chunks)) if is_whole else None
 
-    def sum(self, function: Callable[..., Total], *arguments: Any) -> Total:
+    def sum(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """`function(rows, *arguments)` added over the chunks, in a fixed order."""
-        total, *others = parallel_map(lambda rows: function(rows, *arguments), self._chunks)
-        for other in others:
-            total = add(total, other)
-        return total
+        return self._chunks.sum(function, *arguments)
 
     def derive(
         self, function: Callable[..., Rows], *arguments: Any, schema: Schema | None = None
     ) -> "Cases":
         """The cases `function(rows, *arguments)`: reweighted, completed, or with other columns."""
-        chunks = parallel_map(lambda rows: function(rows, *arguments), self._chunks)
-        return Cases(schema or self.schema, chunks, self.columns)
+        return Cases(schema or self.schema, self._chunks.derive(function, *arguments), self.columns)
 
     def sample(self, most: int, seed: int) -> Rows:
-        """All rows, or about `most` drawn at random, in this process."""
-        rows = Rows(
-            np.hstack([chunk.codes for chunk in self._chunks]),
-            np.hstack([chunk.numbers for chunk in self._chunks]),
-            np.hstack([chunk.weights for chunk in self._chunks]),
-        )
-        if len(rows) <= most:
-            return rows
-        return rows.take(np.sort(np.random.default_rng(seed).choice(len(rows), most, False)))
+        """All rows, or `most` drawn at random with their weights, in this process."""
+        lengths = list(self._chunks.map(len))
+        if sum(lengths) <= most:
+            return join(list(self._chunks))
+        return join(list(self._chunks.map(Rows.take, choose_rows(lengths, most, seed))))
 
-    @property
+    def spread(
+        self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any
+    ) -> list[Result]:
+        """`function(cases, item, *arguments)` for each item: independent jobs, side by side."""
+        if isinstance(self._chunks, InMemory):
+            return parallel_map(lambda item: function(self, item, *arguments), items)
+        return [function(self, item, *arguments) for item in items]
+
+    @cached_property
     def total(self) -> float:
         """The sum of the weights."""
         return self.sum(_weight)
 
-    @property
+    @cached_property
     def blank_weights(self) -> Floats:
         """For each variable, the weight of the rows where it is blank."""
         return self.sum(_blank_weights, self.schema)
@@ -81,6 +78,7 @@ def _weight(rows: Rows) -> float:
 
 def _blank_weights(rows: Rows, schema: Schema) -> Floats:
     result = np.zeros(len(schema))
-    result[schema.discrete] = [rows.weights[line < 0].sum() for line in rows.codes]
+    for slot in np.flatnonzero(rows.codes.min(axis=1, initial=0) < 0):
+        result[schema.discrete[slot]] = rows.weights[rows.codes[slot] < 0].sum()
     result[schema.continuous] = [rows.weights[np.isnan(line)].sum() for line in rows.numbers]
     return result

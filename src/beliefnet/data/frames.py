@@ -1,0 +1,111 @@
+"""Plain tables in and out, for work that needs no coding of a whole table."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from beliefnet.core.errors import InputError
+from beliefnet.core.rows import Rows
+from beliefnet.core.types import Floats
+from beliefnet.core.variable import Schema
+from beliefnet.data import cluster
+from beliefnet.data.column import Column
+from beliefnet.data.notation import Notation, is_date, tidy
+from beliefnet.data.options import ColumnOptions
+from beliefnet.data.series import is_instance, to_series, to_text
+from beliefnet.data.sources import columns_of, open_source
+from beliefnet.data.writing import write_table as write_table
+
+
+def read_frame(
+    source: Any, options: ColumnOptions | None = None, keeps_empty_rows: bool = False
+) -> pl.DataFrame:
+    """The cells as they are: from a text file, all text."""
+    opened = open_source(source, options or ColumnOptions(), keeps_empty_rows=keeps_empty_rows)
+    return pl.concat(opened.pieces.map(_to_frame, opened.names), how="vertical_relaxed")
+
+
+def labels_in(series: pl.Series) -> pl.Series:
+    """Each cell's label without stray spaces; null where it is blank."""
+    text, column = to_text(series), Column(series.name, "discrete")
+    labels = {cell: column.meaning(cell) for cell in text.drop_nulls().unique()}
+    return text.replace_strict(labels, default=None, return_dtype=pl.String).alias(series.name)
+
+
+def numbers_in(series: pl.Series) -> Floats:
+    """NaN where a cell is blank; any other text is an error."""
+    from beliefnet.data.raw import RawTable
+
+    table = RawTable(open_source({"cells": series}, ColumnOptions()), ["cells"])
+    column = Column(series.name or "cells", "continuous")
+    coder = table.coder(Column("cells", "continuous"))._replace(column=column)
+    coder.write_numbers(series, numbers := np.empty(len(series)), 0)
+    return numbers
+
+
+def times_in(series: pl.Series) -> Floats:
+    """Numbers as they are, and dates as seconds since 1970; NaN where a cell is blank."""
+    if series.dtype in (pl.Date, pl.Datetime):
+        return (series.dt.epoch("us") / 1e6).to_numpy()
+    if series.dtype.is_temporal():
+        return series.to_physical().cast(pl.Float64).to_numpy()
+    if series.dtype.is_numeric():
+        return numbers_in(series)
+    labels = labels_in(series)
+    texts = labels.drop_nulls().unique(maintain_order=True).to_list()
+    if not texts or not is_date(tidy(texts[0])):
+        return numbers_in(series)
+    notation, seconds = Notation.of(texts), {}
+    for text in texts:
+        if (time := notation.time(text)) is None:
+            raise InputError(
+                f"Row {labels.index_of(text) + 1}, column {series.name!r}: {text!r} is not a date, "
+                "or its day and month could be swapped. Write it as 2024-01-31."
+            )
+        seconds[text] = (time - datetime(1970, 1, 1)).total_seconds()
+    return labels.replace_strict(seconds, default=None, return_dtype=pl.Float64).to_numpy()
+
+
+def column_of(rows: Rows, schema: Schema, name: str) -> pl.Series:
+    """One variable: an Enum of its states, or numbers. Blanks are null."""
+    index = schema.index(name)
+    if schema[index].is_continuous:
+        return pl.Series(name, rows.numbers[schema.slots[index]], nan_to_null=True)
+    labels = schema[index].labels
+    return pl.Series(name, [*labels, None], pl.Enum(labels)).gather(rows.codes[schema.slots[index]])
+
+
+def rows_to_frame(rows: Rows, schema: Schema, columns: Sequence[Column] = ()) -> pl.DataFrame:
+    """A column for each variable, in the order of `columns` and then of the schema."""
+    names = dict.fromkeys([*(c.name for c in columns if c.name in schema.positions), *schema.names])
+    return pl.DataFrame([column_of(rows, schema, name) for name in names])
+
+
+def like(frame: pl.DataFrame, source: Any) -> Any:
+    """The frame in the library of `source`, with its index if they are equally long."""
+    if is_instance(source, "pandas", "DataFrame") or cluster.is_dask(source):
+        import pandas as pd
+
+        has_index = not cluster.is_dask(source) and len(source) == frame.height
+        columns = {series.name: to_pandas_column(series) for series in frame}
+        return pd.DataFrame(columns, index=source.index if has_index else None)
+    if is_instance(source, "pyarrow", "Table", "RecordBatch"):
+        return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+    return frame
+
+
+def to_pandas_column(series: pl.Series) -> Any:
+    """An array for pandas, made without pyarrow."""
+    import pandas as pd
+
+    if isinstance(series.dtype, pl.Enum):
+        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        return pd.Categorical.from_codes(codes, series.dtype.categories.to_list())
+    return series.to_numpy(writable=True)
+
+
+def _to_frame(piece: Any, names: list[str]) -> pl.DataFrame:
+    return pl.DataFrame(dict(zip(names, map(to_series, columns_of(piece)), strict=True)))

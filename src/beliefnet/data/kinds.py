@@ -1,0 +1,256 @@
+"""Deciding what each column holds: states, measurements, or nothing to learn from."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from beliefnet.core.checks import whole_number
+from beliefnet.core.errors import InputError, listing, unknown_name
+from beliefnet.core.limits import MAX_STATES, check_limit
+from beliefnet.core.progress import warn
+from beliefnet.core.types import Floats
+from beliefnet.core.variable import Variable, label
+from beliefnet.data.cells import Few, distinct
+from beliefnet.data.coder import plain_numbers
+from beliefnet.data.column import Column, is_pattern
+from beliefnet.data.notation import BLANKS, Notation, is_code, is_date, natural_order, tidy
+from beliefnet.data.options import ColumnOptions, as_list
+from beliefnet.data.raw import RawTable
+from beliefnet.data.states import meanings, merge_spellings, plain_states, refuse_mismatch
+
+MOST_WHOLE_STATES = 20
+_MOST_PLACEHOLDERS = 3  # different words among measurements that are taken for blanks
+_MOST_DATES = 50
+_MOST_JUDGED = 2_000  # different words that are looked at one by one
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ID_WORDS = {"id", "nbr", "no", "nr", "number", "key", "uuid", "guid", "mrn", "identifier"}
+_ROW_WORDS = {"row", "index", "unnamed"}
+_CODE_WORDS = {"code", "cd", "zip", "zipcode", "postcode", "type", "category", "class", "icd"}
+
+
+class Measured(NamedTuple):
+    """A column in the sampled rows."""
+
+    numbers: Floats  # NaN where a cell is blank or a word
+    words: dict[str, int]  # the cells that are not numbers
+
+
+class Typist:
+    """Gives every column a kind. Measurements come out continuous: binning is a later step."""
+
+    def __init__(self, table: RawTable, options: ColumnOptions) -> None:
+        self._table, self._options = table, options
+        self._mentioned = options.mentioned()
+        self._discrete = set(options.listed("discrete"))
+        self._numeric = {*options.listed("continuous"), *options.listed("bins")}
+        self._has_defaults = all(
+            value is None or isinstance(value, Mapping) for value in (options.blanks, options.rare)
+        )
+        self.numbers: dict[str, Floats] = {}  # of the continuous columns, in the sampled rows
+
+    def column(self, name: str, declared: Column | None) -> Column:
+        few = self._table.few.get(name)
+        is_usual = self._has_defaults and name not in self._mentioned
+        if is_usual and few is not None and declared is None and len(few) <= 10:
+            states = plain_states(frozenset(few)) if self._options.continuous is not True else None
+            if states and len(states) < self._table.length:
+                if name in self._table.categorical:
+                    states = tuple(text for text in few if text in states)
+                return Column(name, "discrete", states)
+        column = self._with_options(declared or Column(name, "discrete"))
+        try:
+            return self._declared(column) if column.states or declared else self._inferred(column)
+        except InputError as error:
+            if repr(name) in str(error):
+                raise
+            raise InputError(f"Column {name!r}: {error}") from None
+
+    def _with_options(self, column: Column) -> Column:
+        name, options = column.name, self._options
+        blanks = dict.fromkeys([*column.blanks, *map(_key, as_list(options.of("blanks", name)))])
+        column = replace(column, blanks=tuple(blanks))
+        if (recode := options.of("recode", name)) is not None:
+            column = replace(column, recode=self._recoding(column, recode))
+        if (states := options.of("states", name)) is not None and not column.states:
+            column = replace(column, states=Variable.discrete(name, states).labels)
+        return column
+
+    def _recoding(self, column: Column, recode: Any) -> dict[str, str]:
+        if callable(recode):
+            found = meanings(replace(column, recode={}), *self._counts(column))
+            recode = {text: recode(text) for text in natural_order(found)}
+        if not isinstance(recode, Mapping):
+            raise InputError(f"recode for {column.name!r} must be a dict or a function.")
+        pairs = {_key(old): "" if new is None else label(new) for old, new in recode.items()}
+        return dict(sorted(pairs.items(), key=lambda pair: pair[0] == "*"))
+
+    def _counts(self, column: Column) -> tuple[dict[str, int], Notation]:
+        return self._table.counts(column.name), self._table.notation(column.name)
+
+    def _declared(self, column: Column) -> Column:
+        """The expert's states come first, and labels that only the table has come after them."""
+        name = column.name
+        if column.kind == "continuous":
+            self.numbers[name] = self._measure(column).numbers
+            return column
+        if name in self._options.listed("continuous"):
+            raise InputError(f"{name!r} has states in the given network: it cannot be continuous.")
+        if column.kind == "binned" or name in self._numeric:
+            self.numbers[name] = self._measure(column).numbers
+            return column
+        counts, notation = self._counts(column)
+        variable = column.variable
+        codes = {text: column.find(variable, text, notation) for text in counts}
+        unseen = {text: counts[text] for text, code in codes.items() if code is None}
+        unseen = {text: count for text, count in unseen.items() if count}
+        if not unseen:
+            return column
+        if self._options.of("states", name) is not None:
+            text = next(iter(unseen))
+            row = self._table.first_row(name, text)
+            raise unknown_name("state", text, column.states, f"of {name!r} in row {row}")
+        observed = sum(counts[text] for text, code in codes.items() if code != -1)
+        refuse_mismatch(variable, unseen, observed, self._table.where, needs_match=False)
+        added = natural_order(merge_spellings(meanings(column, unseen, notation))[0])
+        states = (*column.states, *added)
+        return replace(column, states=states, reason=f"the table adds {listing(added)}")
+
+    def _inferred(self, column: Column) -> Column:
+        name, options = column.name, self._options
+        if name in self._numeric:
+            self.numbers[name] = self._measure(column).numbers
+            return replace(column, kind="continuous", reason="as asked")
+        is_asked = name in self._discrete or options.discrete is True
+        is_grouped = name in options.listed("rare") or any(map(is_pattern, column.recode))
+        if is_asked or is_grouped or name in self._table.categorical:
+            return self._with_states(column)
+        measured = self._measure(column)
+        values = np.unique(measured.numbers[~np.isnan(measured.numbers)])
+        count = int(np.count_nonzero(~np.isnan(measured.numbers)))
+        words = measured.words
+        is_whole = bool((values == np.floor(values)).all())
+        is_asked = options.continuous is True and count > 0
+        is_measured = is_asked or len(values) > (MOST_WHOLE_STATES if is_whole or words else 0)
+        if not words and len(values) > 10 and 2 * len(values) > count:  # a short table
+            is_measured |= bool(np.abs(values).max() > MOST_WHOLE_STATES)
+        if len(words) > _MOST_PLACEHOLDERS or any(re.match(r"[A-Za-z]+\d|0\d", w) for w in words):
+            is_measured = False
+        if name not in self._mentioned and (why := _why_left_out(name, measured, values, is_whole)):
+            return Column(name, "ignored", reason=why)
+        if (
+            is_measured
+            and is_whole
+            and not is_asked
+            and _last_word(name) in _CODE_WORDS | _ID_WORDS
+        ):
+            return replace(self._with_states(column), reason="codes, to judge by its name")
+        if not is_measured:
+            return self._with_states(column)
+        self.numbers[name] = measured.numbers
+        return self._without_words(replace(column, kind="continuous"), words)
+
+    def _without_words(self, column: Column, words: dict[str, int]) -> Column:
+        for word in words:
+            if any(map(str.isdigit, word)) or word.lstrip("+-").lower() in ("inf", "infinity"):
+                row = self._table.first_row(column.name, word)
+                raise InputError(
+                    f"Column {column.name!r} holds measurements, but {word!r}"
+                    f"{f' in row {row}' if row else ''} is not a finite number. Correct it, list "
+                    "it in `blanks`, `recode` it, or declare the column `discrete`."
+                )
+        if not words:
+            return column
+        warn(f"Among the numbers of {column.name!r}, {listing(words)} is read as blank.")
+        return replace(column, blanks=(*column.blanks, *words))
+
+    def _with_states(self, column: Column) -> Column:
+        name = column.name
+        counts, notation = self._counts(column)
+        if name in self._table.categorical and not column.recode:
+            found = {t: n for t, n in counts.items() if column.meaning(t, notation) is not None}
+            states, merged = list(found), []
+        else:
+            found, merged = merge_spellings(meanings(column, counts, notation))
+            states = natural_order(found)
+        reason = f"{listing(merged)} merged by letter case" if merged else ""
+        if (least := self._options.of("rare", name)) is not None:
+            column, states = _without_rare(column, found, states, whole_number(least, "rare"))
+        if not states:
+            return Column(name, "ignored", reason="empty")
+        way_out = "Group them with `recode` or `rare`, or `ignore` the column."
+        check_limit(len(states), MAX_STATES, f"States of {name!r}", way_out)
+        return replace(column, states=tuple(states), reason=reason)
+
+    def _measure(self, column: Column) -> Measured:
+        cells, notation = self._table.sample_cells(column.name), self._table.notation(column.name)
+        if isinstance(cells, Few):
+            numbers, others = np.empty(len(cells.rows)), np.ones(len(cells.rows), np.bool_)
+        else:
+            numbers, others = plain_numbers(cells, column, notation)
+            if cells.dtype == pl.String:
+                others |= cells.str.contains(r"^\s*0\d").fill_null(False).to_numpy()
+            if not others.any():
+                return Measured(numbers, {})
+            numbers, cells = numbers.copy(), cells.filter(others)
+        labels, rows = distinct(cells)
+        counts = np.bincount(rows.astype(np.intp) + 1, minlength=len(labels) + 1)[1:].tolist()
+        found = np.full(len(labels) + 1, np.nan)
+        words: dict[str, int] = {}
+        is_asked = column.name in self._numeric or column.kind != "discrete"
+        for place, (text, count) in enumerate(zip(labels, counts, strict=True)):
+            meant = text if len(words) > _MOST_JUDGED else column.meaning(text, notation)
+            if meant is None or count == 0:
+                continue
+            is_word = len(words) > _MOST_JUDGED or (is_code(meant) and not is_asked)
+            if is_word or (number := notation.number(meant)) is None:
+                words[meant] = words.get(meant, 0) + count
+            else:
+                found[place] = number
+        numbers[others] = found[rows]
+        return Measured(numbers, words)
+
+
+def _key(value: object) -> str:
+    return tidy(label(value))
+
+
+def _last_word(name: str) -> str:
+    return "".join(_WORD.findall(name)[-1:]).lower()
+
+
+def _why_left_out(name: str, measured: Measured, values: Floats, is_whole: bool) -> str | None:
+    numbers, words = measured.numbers[~np.isnan(measured.numbers)], measured.words
+    count, different = len(numbers) + sum(words.values()), len(values) + len(words)
+    if len(words) > _MOST_DATES and all(is_date(w) or w in BLANKS for w in list(words)[:100]):
+        return "dates; recode them into periods to use them"
+    is_unique = different == count > 2
+    if is_whole or words:
+        is_named = _last_word(name) in _ID_WORDS
+        is_varied = 2 * different > count >= 20 or different > max(100, min(count / 20, 1000))
+        if (is_named and is_varied) or (is_unique and _last_word(name) in _ID_WORDS | _ROW_WORDS):
+            return "an identifier"
+    if len(words) > MOST_WHOLE_STATES and (2 * different > count or different > MAX_STATES):
+        return "an identifier or free text: most cells differ"
+    if is_whole and not words and is_unique and count >= 20:
+        is_dense = values[-1] - values[0] < 1.1 * count
+        is_long = values[0] >= 1e8 and len(label(values[0])) == len(label(values[-1]))
+        is_rising = count > 1_000 and bool((np.diff(numbers) > 0).all())
+        if is_dense or is_long or is_rising:
+            return "an identifier: whole numbers that never repeat"
+    return None
+
+
+def _without_rare(
+    column: Column, counts: dict[str, int], states: list[str], least: int
+) -> tuple[Column, list[str]]:
+    """Rare labels become "other", and so does any label that a later table brings."""
+    rare = {state for state in states if counts[state] < least}
+    if not rare:
+        return column, states
+    recode = {old: "other" if new in rare else new for old, new in column.recode.items()}
+    kept = [state for state in states if state not in rare and state != "other"]
+    return replace(column, recode={**recode, "*": recode.get("*", "other")}), [*kept, "other"]

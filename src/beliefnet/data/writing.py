@@ -1,0 +1,88 @@
+"""Writing a table, whole or not at all, without holding all of it in memory."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from beliefnet.core.errors import InputError
+from beliefnet.core.files import FilePath, extension, writing
+from beliefnet.core.limits import check_limit
+from beliefnet.data.delimited import FORMULA
+
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_575, 16_384, 32_767
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
+
+def write_table(table: pl.DataFrame | Iterable[pl.DataFrame], path: FilePath) -> None:
+    """A frame, or one or more with equal columns, as CSV, TSV, Parquet or xlsx."""
+    kind = extension(path)
+    if kind not in (".csv", ".tsv", ".parquet", ".xlsx"):
+        raise InputError(f"Cannot write {path}: name it .csv, .tsv, .parquet or .xlsx.")
+    frames = iter([table] if isinstance(table, pl.DataFrame) else table)
+    with writing(path) as file:
+        try:
+            if kind == ".parquet":
+                _write_parquet(frames, file)
+            elif kind == ".xlsx":
+                _write_sheet(frames, file)
+            else:
+                for number, frame in enumerate(frames):
+                    text = csv_text(frame, "," if kind == ".csv" else "\t", number == 0)
+                    file.write(text.encode())
+        except pl.exceptions.PolarsError as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"Cannot write {path}: {reason}.") from None
+
+
+def csv_text(frame: pl.DataFrame, separator: str = ",", has_header: bool = True) -> str:
+    """An apostrophe goes before any text that a spreadsheet would run; our reader removes it."""
+    columns = [_guarded(series).alias(_guarded_name(series.name)) for series in frame]
+    return pl.DataFrame(columns).write_csv(separator=separator, include_header=has_header)
+
+
+def _guarded(series: pl.Series) -> pl.Series:
+    if isinstance(series.dtype, pl.Enum):
+        labels = series.dtype.categories
+        guarded = _guarded(labels)
+        return series if guarded.equals(labels) else guarded.gather(series.to_physical())
+    if series.dtype not in (pl.String, pl.Categorical):
+        return series
+    text = series.cast(pl.String)
+    is_formula = text.str.contains(f"(?s)^{FORMULA}") & ~text.str.contains(_NUMBER)
+    return ("'" + text).zip_with(is_formula.fill_null(False), text) if is_formula.any() else series
+
+
+def _guarded_name(name: str) -> str:
+    return f"'{name}" if re.match(FORMULA, name, re.DOTALL) else name
+
+
+def _write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    with tempfile.TemporaryDirectory(prefix="beliefnet-") as directory:
+        parts = []
+        for number, frame in enumerate(frames):
+            parts.append(Path(directory, f"{number}.parquet"))
+            frame.write_parquet(parts[-1], compression="lz4", statistics=False)
+        pl.scan_parquet(parts, glob=False).sink_parquet(file)
+
+
+def _write_sheet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    import xlsxwriter
+
+    settings = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    with xlsxwriter.Workbook(file, {**settings, "nan_inf_to_errors": True}) as book:
+        sheet, row = book.add_worksheet(), 0
+        for frame in frames:
+            check_limit(row + frame.height, _SHEET_ROWS, "Rows in a sheet", "Write CSV.")
+            check_limit(frame.width, _SHEET_COLUMNS, "Columns in a sheet", "Write CSV.")
+            for cells in [frame.columns] * (row == 0) + frame.rows():
+                for column, cell in enumerate(cells):
+                    if isinstance(cell, str):  # never a formula or a link
+                        check_limit(len(cell), _SHEET_CHARACTERS, "Characters in a cell")
+                        sheet.write_string(row, column, cell)
+                    elif cell is not None:
+                        sheet.write(row, column, cell)
+                row += 1
