@@ -62,7 +62,7 @@ class DiscreteEngine:
         rng: np.random.Generator,
         extra: Extra = (),
     ) -> Marginals:
-        from beliefnet.infer.estimates import normalised, pooled
+        from beliefnet.infer.estimates import honest_errors, normalised, pooled
 
         width = int(self._starts[-1])
         means, logs = [], []
@@ -74,9 +74,9 @@ class DiscreteEngine:
         if not logs:
             return Marginals(-inf, np.zeros(width), {}, np.zeros(width))
         probabilities, errors, log_evidence = pooled(np.array(means), np.array(logs))
-        # A state that no sample reached may still have a probability of about 1 / samples.
+        errors = honest_errors(probabilities, errors, np.array(logs), samples)
         is_open = np.repeat(evidence.codes < 0, self.schema.sizes)
-        return Marginals(log_evidence, probabilities, {}, np.maximum(errors, is_open / samples))
+        return Marginals(log_evidence, probabilities, {}, errors * is_open)
 
     def weighted_draws(
         self, evidence: Evidence, count: int, rng: np.random.Generator, extra: Extra = ()

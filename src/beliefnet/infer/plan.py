@@ -17,6 +17,7 @@ from beliefnet.kernels.planning import plan_cases
 from beliefnet.kernels.programs import INPUT, MARK, STEP, TERM, Numbers, Program, Records
 
 NO_FACTOR = 1 << 40
+LEAST_TILT = 1e-9
 _LARGE_STEP = 1 << 17  # cells that repay waking another thread
 _LARGE_MESSAGE = 1 << 12  # cells whose memory is worth using again
 _KEPT_CELLS = 1 << 22  # a thread keeps buffers up to this size between calls
@@ -134,6 +135,29 @@ class Plan:
             self._held_cells = max(self._held_cells, start + size)
         self.steps["message"] = addresses
         return self._held_cells
+
+    def tilt(self, steps: Indexes) -> Indexes:
+        """Give some steps one more input, over their variable alone, and ask for its posterior.
+
+        Returns where each one's cells start. They come after the product's own, and start as ones.
+        """
+        records, sizes = self.steps, self.steps["size"][steps]
+        _, tables, floors = self.product[:3]
+        starts = len(tables) + sizes.cumsum() - sizes
+        added = np.zeros(len(steps), INPUT)
+        added["source"], added["next"] = len(floors), records["inputs"][steps]
+        added["strides"], added["start"], added["wanted"] = len(self.program.strides), starts, 1
+        records["inputs"][steps] = len(self.program.inputs) + np.arange(len(steps))
+        records["wanted"] = 1
+        inputs = np.concatenate([self.program.inputs, added])
+        inputs["wanted"][inputs["source"] < 0] = 1
+        strides = np.concatenate([self.program.strides, [1], np.zeros(records["width"].max(), int)])
+        self.program = self.program._replace(inputs=inputs, strides=strides)
+        self.product = self.product._replace(
+            tables=np.append(tables, np.ones(sizes.sum())), floors=np.append(floors, LEAST_TILT)
+        )
+        self._scratch *= 2
+        return starts
 
     def collect(self, is_large: bool = False) -> None:
         """Send the messages inward. Threads share the large steps of a large plan."""

@@ -28,7 +28,7 @@ def easy_plans(
 ) -> Iterator[Plan]:
     """Collected plans for the cases that are too cheap to repay an order of their own."""
     graph = product.graph
-    most_cells = min(40_000.0 + 100 * len(graph.sizes), memory_bytes.get() / 18)
+    most_cells = min(100_000.0 + 100 * len(graph.sizes), memory_bytes.get() / 18)
     first = 0
     while first < len(logs):
         plan = Plan(product, order, question, codes, logs, first, most_cells)

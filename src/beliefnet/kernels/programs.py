@@ -54,6 +54,8 @@ STEP = np.dtype(
         ("wanted", "i4"),
         ("role", "i8"),
         ("size", "i8"),  # states of the eliminated variable
+        ("low", "i8"),  # no state outside this range is possible
+        ("high", "i8"),
         ("blocks", "i8"),
         ("run", "i8"),  # message cells in a block
         ("message", "i8"),  # where the message starts

@@ -28,22 +28,49 @@ at = np.uint64
 
 @kernel(inner=True, borrows=True)
 def _list_offsets(step: Records, program: Program, sizes: Integers, offsets: Integers) -> None:
-    """`offsets` starts with a block's digits; each input's list follows."""
+    """`offsets` starts with a block's digits; each input's list follows, unless runs are one cell."""
     first = step.outer
-    current = step.inputs
+    current = step.inputs if step.run > 1 else -1
     while current >= 0:
         entry = program.inputs[at(current)]
         offsets[at(first)] = 0
         filled = 1
-        for place in range(step.width - 1, step.outer - 1, -1):
-            axis = place if place > step.outer else 0
+        for axis in range(step.width - 1, step.outer, -1):
             stride = program.strides[at(entry.strides + axis)]
             end = filled * sizes[at(program.terms[at(step.axes + axis)].variable)]
             for cell in range(first + filled, first + end):
                 offsets[at(cell)] = offsets[at(cell - filled)] + stride
             filled = end
-        first += filled
+        stride = program.strides[at(entry.strides)]
+        for state in range(step.low or 1, step.high):
+            shift, place = state * stride, first + state * filled
+            for cell in range(filled):
+                offsets[at(place + cell)] = offsets[at(first + cell)] + shift
+        first += filled * step.size
         current = entry.next
+
+
+@kernel(inner=True, borrows=True)
+def _narrow(step: Records, program: Program, numbers: Numbers) -> None:
+    """Find the step's bound, and drop states from both ends that a one-axis input rules out."""
+    bound, low, high = 1.0, 0, step.size
+    current = step.inputs
+    while current >= 0:
+        entry = program.inputs[at(current)]
+        if entry.source >= 0:
+            values, start, floor = numbers.tables, entry.start, numbers.floors[at(entry.source)]
+        else:
+            sender = program.steps[at(~entry.source)]
+            values, start, floor = numbers.messages, sender.message, sender.floor
+        bound *= floor
+        if step.size > 2 and entry.last - entry.first == 1 and floor:
+            stride = program.strides[at(entry.strides)]
+            while low < high - 1 and values[at(start + low * stride)] == 0:
+                low += 1
+            while low < high - 1 and values[at(start + (high - 1) * stride)] == 0:
+                high -= 1
+        current = entry.next
+    step.bound, step.low, step.high = bound, low, high
 
 
 @kernel(inner=True, borrows=True)
@@ -78,12 +105,19 @@ def _multiply(
         source = entry.source
         values = numbers.tables if source >= 0 else numbers.messages
         start = _start(step, entry, program, offsets)
+        stride = program.strides[at(entry.strides)]
         if step.bound < SAFE:
             floor = numbers.floors[source] if source >= 0 else program.steps[~source].floor
             for cell in range(low, high):
-                value = values[at(start + offsets[at(first + cell)])]
+                offset = offsets[at(first + cell)] if step.run > 1 else cell * stride
+                value = values[at(start + offset)]
                 before = 0.0 if current == step.inputs else tile[at(cell)]
                 tile[at(cell)] = before + (log(value) if floor else value)
+        elif step.run == 1:
+            is_first = current == step.inputs
+            for cell in range(low, high):
+                before = 1.0 if is_first else tile[at(cell)]
+                tile[at(cell)] = before * values[at(start + cell * stride)]
         elif current == step.inputs:
             for cell in range(low, high):
                 tile[at(cell)] = values[at(start + offsets[at(first + cell)])]
@@ -115,10 +149,9 @@ def collect(
     _, tables, floors, messages = numbers
     for index in range(first_step, last_step):
         step = steps[index]
-        product = 1.0
-        current = step.inputs
         if step.width == 0:
-            total = 0.0
+            product, total = 1.0, 0.0
+            current = step.inputs
             while current >= 0:
                 entry = inputs[at(current)]
                 value = tables[at(entry.start)]
@@ -133,21 +166,18 @@ def collect(
             logs[step.case] += total + log(product)
             continue
 
-        while current >= 0:
-            source = inputs[at(current)].source
-            product *= floors[at(source)] if source >= 0 else steps[at(~source)].floor
-            current = inputs[at(current)].next
-        step.bound = product
-        size, run, message = step.size, step.run, step.message
+        _narrow(step, program, numbers)
+        is_safe = step.bound >= SAFE
+        low, high, run, message = step.low, step.high, step.run, step.message
         if part < parts:
             _list_offsets(step, program, numbers.sizes, offsets)
             for block in range(step.blocks * part // parts, step.blocks * (part + 1) // parts):
-                _multiply(step, block, np.int64(0), size * run, program, numbers, offsets, tile)
+                _multiply(step, block, low * run, high * run, program, numbers, offsets, tile)
                 out = message + block * run
-                if step.role == MAXIMISED or product < SAFE:
+                if step.role == MAXIMISED or not is_safe:
                     for cell in range(run):
-                        best, top = 0, tile[cell]
-                        for state in range(1, size):
+                        best, top = low, tile[at(low * run + cell)]
+                        for state in range(low + 1, high):
                             value = tile[at(state * run + cell)]
                             best = state if value > top else best
                             top = value if value > top else top
@@ -155,21 +185,21 @@ def collect(
                             pointers[at(step.pointers + block * run + cell)] = best
                         elif top > -np.inf:
                             total = 0.0
-                            for state in range(size):
+                            for state in range(low, high):
                                 total += exp(tile[at(state * run + cell)] - top)
                             top += log(total)
                         messages[at(out + cell)] = top
                 else:
                     for cell in range(run):
-                        total = tile[cell]
-                        for state in range(1, size):
+                        total = tile[at(low * run + cell)]
+                        for state in range(low + 1, high):
                             total += tile[at(state * run + cell)]
                         messages[at(out + cell)] = total
             if parts > 1:
                 continue
 
         end = message + step.blocks * run
-        nothing = 0.0 if product >= SAFE else -np.inf
+        nothing = 0.0 if is_safe else -np.inf
         top, least = nothing, np.inf
         for cell in range(message, end):
             value = messages[at(cell)]
@@ -179,8 +209,8 @@ def collect(
         step.top = top
         if top == nothing:
             logs[step.case] = -np.inf
-            step.floor = 1.0 if product >= SAFE else 0.0
-        elif product >= SAFE:
+            step.floor = 1.0 if is_safe else 0.0
+        elif is_safe:
             logs[step.case] += log(top)
             step.floor = least / top
             scale = 1 / top
@@ -231,9 +261,10 @@ def distribute(
             continue
 
         size, run = step.size, step.run
-        first_state, last_state = 0, size
+        first_state, last_state = step.low, step.high
         if parts > 1:
-            first_state, last_state = size * part // parts, size * (part + 1) // parts
+            first_state = step.low + (step.high - step.low) * part // parts
+            last_state = step.low + (step.high - step.low) * (part + 1) // parts
         low, high = first_state * run, last_state * run
         _list_offsets(step, program, numbers.sizes, offsets)
         for block in range(step.blocks):
@@ -265,8 +296,10 @@ def distribute(
                     sums = counts if entry.source >= 0 else beliefs
                     scale = weight if entry.source >= 0 else 1.0
                     start = _start(step, entry, program, offsets)
+                    stride = program.strides[at(entry.strides)]
                     for cell in range(low, high):
-                        sums[at(start + offsets[at(first + cell)])] += scale * tile[at(cell)]
+                        offset = offsets[at(first + cell)] if run > 1 else cell * stride
+                        sums[at(start + offset)] += scale * tile[at(cell)]
                 first += size * run
                 current = entry.next
 
