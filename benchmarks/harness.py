@@ -114,12 +114,19 @@ class Page:
         self._text, self._path = heading, path
 
     def text(self, paragraph):
-        print(paragraph, end="\n\n", flush=True)
-        self._text += f"\n\n{paragraph}"
+        self._add(f"\n{paragraph}")
+
+    def table(self, title, header, rows=()):
+        self.text(f"## {title}\n")
+        for line in [header, ["---"] * len(header), *rows]:
+            self.row(line)
+
+    def row(self, line):
+        """One more row of the last table."""
+        self._add("| " + " | ".join(map(str, line)) + " |")
+
+    def _add(self, line):
+        print(line, flush=True)
+        self._text += f"\n{line}"
         if self._path:
             self._path.write_text(self._text + "\n", encoding="utf-8")
-
-    def table(self, title, header, rows):
-        lines = [header, ["---"] * len(header), *rows]
-        body = "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
-        self.text(f"## {title}\n\n{body}")

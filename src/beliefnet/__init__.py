@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from beliefnet.formats.files import save as save
     from beliefnet.learn.compare import compare as compare
     from beliefnet.learn.dynamic import learn_dynamic as learn_dynamic
-    from beliefnet.learn.evaluate import cross_validate as cross_validate
     from beliefnet.learn.evaluate import evaluate as evaluate
     from beliefnet.learn.fit import fit as fit
+    from beliefnet.learn.folds import cross_validate as cross_validate
     from beliefnet.learn.learner import learn as learn
     from beliefnet.learn.mixture import learn_mixture as learn_mixture
     from beliefnet.learn.rules import Rules as Rules
@@ -64,7 +64,7 @@ _HOMES = {
     "Table": "local.table",
     "arc_strength": "learn.strength",
     "compare": "learn.compare",
-    "cross_validate": "learn.evaluate",
+    "cross_validate": "learn.folds",
     "decide": "apps.decide",
     "draw": "apps.pictures",
     "evaluate": "learn.evaluate",

@@ -92,13 +92,16 @@ def _case_findings(model: Any, case: Path, row: int | None) -> dict[str, Any]:
 
     if extension(case) == ".evid":
         return bn.load_evidence(case, model)
+    import numpy as np
+
     from beliefnet.data.frames import read_frame
 
     table = read_frame(case)
     if (row is None and len(table) != 1) or (row or 1) > len(table):
         raise InputError(f"{case} has {len(table):,} rows; pick one of them with --row.")
     (rows,) = model.records(table.slice((row or 1) - 1, 1)).map(lambda rows: rows)
-    return model.values_of(rows.codes[:, 0], rows.numbers[:, 0])
+    codes, numbers = rows.codes[:, 0], rows.numbers[:, 0]
+    return model.schema.values_of(codes, numbers, model.schema.merged(codes >= 0, ~np.isnan(numbers)))
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:

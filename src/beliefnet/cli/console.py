@@ -4,8 +4,9 @@ import json
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,19 @@ def show(result: Any, as_json: bool) -> None:
         print(json.dumps(_finite(data), indent=2))
     else:
         print(result)
+
+
+def write_tables(tables: Iterable[Any], output: Path | None) -> None:
+    """Write the parts of one table to a file, else as CSV to standard output."""
+    from beliefnet.data.frames import write_table
+    from beliefnet.data.writing import csv_text
+
+    if output is None:
+        for place, table in enumerate(tables):
+            sys.stdout.write(csv_text(table, has_header=place == 0))
+    else:
+        write_table(tables, output)
+        note(f"Wrote {output}.")
 
 
 def _finite(data: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import beliefnet as bn
-from beliefnet.cli import advice, files, learning, questions, validation
+from beliefnet.cli import advice, files, learning, questions, recommending, validation
 from beliefnet.cli.console import ProgressBars, note
 from beliefnet.core.errors import BeliefnetError, BeliefnetWarning
 from beliefnet.core.progress import display
@@ -33,6 +33,7 @@ for command in (
     questions.decode,
     advice.decide,
     advice.why,
+    recommending.recommend,
     validation.evaluate,
     validation.cross_validate,
     validation.strength,

@@ -33,6 +33,8 @@ READING = {
     "names": _option(list[str], "A,B", "Column names, for a file with no header."),
     "ignore": _option(list[str], "A,B", "Columns to leave out."),
     "weights": _option(str, "COLUMN", "The column that says how many cases each row stands for."),
+    "encoding": _option(str, "NAME", "The file's encoding, where the guess is wrong."),
+    "sheet": _option(str, "NAME", "The sheet of a workbook."),
     "decimal": _option(str, ".|,", "The decimal mark, where the file leaves it ambiguous."),
 }
 PRIOR_WEIGHT = {

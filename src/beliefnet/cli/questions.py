@@ -1,7 +1,5 @@
 """Commands that ask a model about one case, or about each row of a table."""
 
-import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,7 +25,7 @@ from beliefnet.cli.arguments import (
     load_as,
     load_static,
 )
-from beliefnet.cli.console import note, show
+from beliefnet.cli.console import show, write_tables
 from beliefnet.cli.options import MACHINE, applied, items, taking
 from beliefnet.core.errors import InputError
 
@@ -115,7 +113,9 @@ def predict(
     check_output(output, cases, model_file)
     model = load_static(model_file)
     with applied(typed):
-        _write(prediction_tables(model, cases, model.schema.typed(target).name, unknown), output)
+        write_tables(
+            prediction_tables(model, cases, model.schema.typed(target).name, unknown), output
+        )
 
 
 def complete(
@@ -127,7 +127,9 @@ def complete(
 ) -> None:
     """Fill each row's blanks with their most probable values."""
     check_output(output, cases, model_file)
-    _write([load_static(model_file).complete(cases, unknown=unknown, threads=threads)], output)
+    write_tables(
+        [load_static(model_file).complete(cases, unknown=unknown, threads=threads)], output
+    )
 
 
 def sample(
@@ -143,7 +145,7 @@ def sample(
     if given and not hasattr(model, "query"):
         raise InputError("A dynamic network is sampled without findings.")
     options = {"given": findings_of(model, given, None, None)} if given else {}
-    _write([model.sample(count, seed=seed, **options)], output)
+    write_tables([model.sample(count, seed=seed, **options)], output)
 
 
 def decode(
@@ -163,14 +165,4 @@ def decode(
     if as_json:
         show(model.explain(steps, **options), as_json)
     if output or not as_json:
-        _write([model.complete(steps, **options)], output)
-
-
-def _write(tables: Iterable[Any], output: Path | None) -> None:
-    from beliefnet.data.frames import write_csv, write_table
-
-    if output is None:
-        write_csv(tables, sys.stdout.buffer)
-    else:
-        write_table(tables, output)
-        note(f"Wrote {output}.")
+        write_tables([model.complete(steps, **options)], output)

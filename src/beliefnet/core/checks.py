@@ -1,7 +1,6 @@
 """Checks of the simple arguments that many public calls share."""
 
 from collections.abc import Collection
-from numbers import Integral
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from beliefnet.core.errors import InputError, unknown_name
 
 
 def whole_number(value: object, what: str, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise InputError(f"{what} must be a whole number of {least} or more, not {value!r}.")
     return int(value)
 

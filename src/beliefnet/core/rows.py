@@ -66,7 +66,7 @@ class Evidence:
 
     @classmethod
     def none(cls, schema: Schema) -> "Evidence":
-        return cls(
-            np.full(len(schema.discrete), BLANK, dtype=np.int16),
-            np.full(len(schema.continuous), np.nan),
-        )
+        codes, numbers = np.empty(len(schema.discrete), np.int16), np.empty(len(schema.continuous))
+        codes.fill(BLANK)  # np.full would cost a tenth of a small query
+        numbers.fill(np.nan)
+        return cls(codes, numbers)

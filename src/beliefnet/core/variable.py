@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.limits import MAX_STATES, MAX_VARIABLES, check_limit
-from beliefnet.core.types import Indexes
+from beliefnet.core.types import Codes, Flags, Floats, Indexes
 
 
 def label(value: object) -> str:
@@ -130,6 +133,26 @@ class Schema:
     def state_span(self, index: int) -> slice:
         """Where a variable's states are when all variables' states lie end to end."""
         return slice(self.state_starts[index], self.state_starts[index + 1])
+
+    def merged(self, discrete: NDArray[Any], continuous: NDArray[Any]) -> NDArray[Any]:
+        """One entry for each variable, from an entry for each slot of either kind."""
+        if not len(continuous):
+            return discrete
+        entries = np.empty(len(self), dtype=discrete.dtype)
+        entries[self.discrete], entries[self.continuous] = discrete, continuous
+        return entries
+
+    def values_of(self, codes: Codes, numbers: Floats, shown: Indexes | Flags) -> dict[str, Any]:
+        """The `shown` variables of one coded case, which are not blank, as labels and numbers."""
+        names, labels, starts = self._texts
+        values = self.merged(labels[starts + codes], numbers)
+        return dict(zip(names[shown].tolist(), values[shown].tolist(), strict=True))
+
+    @cached_property
+    def _texts(self) -> tuple[NDArray[Any], NDArray[Any], Indexes]:
+        labels = [state for variable in self.variables for state in variable.labels]
+        starts = self.state_starts[self.discrete]
+        return np.array(self.names, dtype=object), np.array(labels, dtype=object), starts
 
     def slots_of(self, names: Iterable[str]) -> Indexes:
         return self.slots[[self.positions[name] for name in names]]

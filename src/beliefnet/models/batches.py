@@ -17,7 +17,9 @@ def chunk_log_likelihoods(rows: Rows, model: "Model") -> Floats:
 
 
 def chunk_marginals(rows: Rows, model: "Model", target: int) -> Floats:
-    marginals, log_likelihoods = model.engine.row_marginals(rows, target)
+    # Some engines can skip the parts of a row that say nothing of the target.
+    predict = getattr(model.engine, "row_predictions", model.engine.row_marginals)
+    marginals, log_likelihoods = predict(rows, target)
     refuse_impossible_rows(log_likelihoods, rows.start)
     return marginals
 

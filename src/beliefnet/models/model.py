@@ -16,9 +16,10 @@ from beliefnet.core.limits import MAX_SAMPLE_CELLS, MAX_TABLE_CELLS, check_limit
 from beliefnet.core.progress import warn
 from beliefnet.core.rows import Evidence
 from beliefnet.core.settings import settings
-from beliefnet.core.types import BLANK, Codes, Floats
+from beliefnet.core.types import Flags, Floats
 from beliefnet.core.variable import Schema
 from beliefnet.data.column import Column
+from beliefnet.data.summary import Columns
 from beliefnet.local.gaussian import Gaussian
 from beliefnet.local.node import Node
 from beliefnet.local.table import Table
@@ -68,9 +69,9 @@ class Model(ABC):
         return self.schema.named(name).labels
 
     @property
-    def columns(self) -> Mapping[str, Column]:
-        """How each column of a table is read."""
-        return {column.name: column for column in self.about.columns}
+    def columns(self) -> Columns:
+        """How each column of a table is read, by name."""
+        return Columns(self.about.columns)
 
     @property
     def cases_seen(self) -> float:
@@ -99,14 +100,15 @@ class Model(ABC):
         """Each target's distribution given the evidence; `method="sample"` estimates them."""
         evidence = self.findings.read(given)
         if targets is None:
-            asked, indexes = self.schema.positions, np.arange(len(self.schema))
+            asked, indexes = self.schema.positions, np.arange(len(self.schema.names))
         else:
             asked = {name: self.schema.index(name) for name in _names(targets)}
             indexes = np.array([*asked.values()], dtype=np.int64)
         with settings(threads, memory_limit):
-            if one_of(method, "method", ("exact", "sample")) == "exact":
+            if method == "exact":
                 marginals = self.engine.marginals(evidence, indexes)
             else:
+                one_of(method, "method", ("exact", "sample"))
                 marginals = self.engine.estimated_marginals(
                     evidence, indexes, whole_number(samples, "samples", 2), random_generator(seed)
                 )
@@ -162,11 +164,11 @@ class Model(ABC):
             found = self.engine.explanations(evidence, chosen, whole_number(top, "top"))
         if not found:
             raise impossible(given)
-        shown = self.unobserved(evidence) if chosen is None else chosen
+        shown = self._is_open(evidence) if chosen is None else np.array(chosen, dtype=np.int64)
         log_evidence = partial(self._log_evidence, evidence, threads, memory_limit)
         return [
             Explanation(
-                self.values_of(one.codes, one.numbers, shown),
+                self.schema.values_of(one.codes, one.numbers, shown),
                 one.log_joint,
                 log_evidence,
                 one.component,
@@ -249,29 +251,13 @@ class Model(ABC):
 
     def unobserved(self, evidence: Evidence) -> list[int]:
         """The positions of the variables that the evidence does not fix."""
-        is_open = np.empty(len(self.schema), dtype=np.bool_)
-        is_open[self.schema.discrete] = evidence.codes < 0
-        is_open[self.schema.continuous] = np.isnan(evidence.numbers)
-        return is_open.nonzero()[0].tolist()
-
-    def values_of(
-        self, codes: Codes, numbers: Floats, shown: Iterable[int] | None = None
-    ) -> dict[str, Any]:
-        """One coded case as labels and numbers by name, without its blanks."""
-        states, measures = codes.tolist(), numbers.tolist()
-        variables, slots = self.schema.variables, self.schema.slots.tolist()
-        values: dict[str, Any] = {}
-        for index in range(len(variables)) if shown is None else shown:
-            variable, slot = variables[index], slots[index]
-            if variable.states is None:
-                if not isnan(measures[slot]):
-                    values[variable.name] = measures[slot]
-            elif states[slot] != BLANK:
-                values[variable.name] = variable.states[states[slot]]
-        return values
+        return self._is_open(evidence).nonzero()[0].tolist()
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in _REBUILT}
+
+    def _is_open(self, evidence: Evidence) -> Flags:
+        return self.schema.merged(evidence.codes < 0, np.isnan(evidence.numbers))
 
     def _row_marginals(self, cases: Any, target: str, unknown: str, threads: int | None) -> Floats:
         index = self.schema.index(target)

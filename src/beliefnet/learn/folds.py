@@ -1,0 +1,95 @@
+"""Cross-validation."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from beliefnet.core.checks import random_generator, whole_number
+from beliefnet.core.errors import InputError, unknown_name
+from beliefnet.core.progress import progress
+from beliefnet.core.settings import settings
+from beliefnet.core.types import Floats, Indexes
+from beliefnet.data.frames import labels_in, numbers_in, read_frame
+from beliefnet.data.options import as_list
+from beliefnet.learn.evaluate import Evaluation, Outcomes, outcomes_of, summarise
+from beliefnet.learn.learner import learn
+from beliefnet.learn.options import column_options
+from beliefnet.models.model import Model
+
+_OF_THE_FILE = ("names", "encoding", "sheet")
+
+
+def cross_validate(
+    cases: Any,
+    target: str | None = None,
+    group: str | None = None,
+    *,
+    folds: int = 5,
+    learner: Callable[..., Model] = learn,
+    threads: int | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Evaluate each fold by the model that `learner(cases, **options)` makes from the others.
+
+    Rows with the same `group` stay in one fold, and that column is left out of the models.
+    Without groups, the folds share the target's states evenly.
+    """
+    table = read_frame(cases, column_options(options))
+    options = {name: value for name, value in options.items() if name not in _OF_THE_FILE}
+    fold_of = assign_folds(table, folds, target, group, options.get("seed") or 0)
+    weights, left_out = _weights(table, options.pop("weights", None))
+    options["ignore"] = [*as_list(options.get("ignore")), *as_list(group), *left_out]
+    parts, results = [], []
+    with settings(threads), progress("Cross-validating", folds) as advance:
+        for fold in range(folds):
+            # Held-out rows stay in the table at weight 0, so that the model knows their labels.
+            is_held = fold_of == fold
+            model = learner(table, target=target, weights=weights * ~is_held, **options)
+            outcomes = outcomes_of(model, table.filter(is_held), target, "error")
+            parts.append(outcomes._replace(weights=weights[is_held]))
+            results.append(summarise(parts[-1], model, target))
+            advance(1)
+    return replace(summarise(Outcomes.joined(parts), model, target), folds=tuple(results))
+
+
+def assign_folds(
+    table: pl.DataFrame, folds: int, target: str | None, group: str | None, seed: int
+) -> Indexes:
+    """The fold of each row. Groups are dealt out largest first; blanks are groups of one."""
+    count, rng = whole_number(folds, "folds", least=2), random_generator(seed)
+    if group is None:
+        units = np.arange(len(table))
+        keys = units * 0 if target is None else _classes(table, target)
+    else:
+        classes = _classes(table, group)
+        alone = -1 - np.arange(len(table))
+        _, units, sizes = np.unique(np.where(classes, classes, alone), False, True, True)
+        keys = -sizes
+    if len(keys) < count:
+        raise InputError(
+            f"{count} folds need as many {'groups' if group else 'rows'}, not {len(keys)}."
+        )
+    return (np.argsort(np.lexsort((rng.random(len(keys)), keys))) % count)[units]
+
+
+def _classes(table: pl.DataFrame, name: str) -> Indexes:
+    """A number from 1 for each label, and 0 for a blank."""
+    return labels_in(_column(table, name)).rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+
+
+def _column(table: pl.DataFrame, name: str) -> pl.Series:
+    if name not in table.columns:
+        raise unknown_name("column", name, table.columns)
+    return table[name]
+
+
+def _weights(table: pl.DataFrame, given: Any) -> tuple[Floats, list[str]]:
+    if isinstance(given, str):
+        return numbers_in(_column(table, given)), [given]
+    weights = np.ones(len(table)) if given is None else numbers_in(pl.Series("weights", given))
+    if len(weights) != len(table):
+        raise InputError(f"weights must be a column's name or {len(table):,} numbers.")
+    return weights, []
