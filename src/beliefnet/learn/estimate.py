@@ -15,13 +15,14 @@ from beliefnet.learn.prior import Prior
 from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.local.gaussian import Gaussian
 from beliefnet.local.leaves import Categorical, Linear
+from beliefnet.local.noisy import NoisyMax
 from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.local.table import Table
 
 LeafPrior: TypeAlias = Floats | gaussian.LinearPrior
 """Imaginary cases of one node: counts, leaves x states, or their Gaussian counterpart."""
 
-Estimable: TypeAlias = PartitionedNode
+Estimable: TypeAlias = PartitionedNode | NoisyMax
 """A node whose numbers are its `leaves`."""
 
 Kind = TypeVar("Kind", bound=Estimable)
@@ -143,6 +144,10 @@ def _family(schema: Schema, node: PartitionedNode) -> list[int]:
 
 
 def _leaf_prior(prior: Prior, node: Estimable) -> LeafPrior:
+    if isinstance(node, NoisyMax):  # the leak acts in every case, a cause's row in its share
+        causes = prior.family_counts([[prior.schema.positions[name]] for name in node.parents])
+        shares = np.concatenate([[1.0], *(c / (c.sum() or 1.0) for c in causes)])
+        return prior.ess * shares[:, None] * probabilities(node)
     if node.variable.is_continuous:
         assert prior.gaussian is not None
         return prior.gaussian.of_node(node)

@@ -4,26 +4,45 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import cast
 
+import numpy as np
+
+from beliefnet.core.moments import Statistics
 from beliefnet.core.types import Structure
 from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
-from beliefnet.learn.estimate import Estimable, bare_node, estimate, leaf_priors, statistics
+from beliefnet.learn.estimate import (
+    Estimable,
+    LeafPrior,
+    bare_node,
+    bare_nodes,
+    estimate,
+    leaf_priors,
+    statistics,
+)
 from beliefnet.learn.problem import Problem
-from beliefnet.local.partitioned import PartitionedNode
+from beliefnet.learn.smoothing import backoff_levels, backoff_prior
+from beliefnet.local.table import Table
 from beliefnet.models.about import About, Training
 from beliefnet.models.network import Network
 
 
 def fit_structure(problem: Problem, structure: Structure, cases: Cases) -> Network:
     """The network with these arcs, fitted to cases with no blanks."""
-    return fit_nodes(problem, nodes_for(problem, structure), cases)
+    nodes = bare_nodes(cases.schema, structure)
+    found = cases.sum(statistics, cases.schema, nodes)
+    priors = leaf_priors(problem.prior, nodes)
+    if problem.is_prior_default:
+        priors = list(map(smoothing_prior, nodes, found, priors))
+    about = about_learned(problem, cases, Training())
+    return network_of(cases.schema, map(estimate, nodes, found, priors), about)
 
 
-def fit_nodes(problem: Problem, nodes: Sequence[Estimable], cases: Cases) -> Network:
-    """The network of these nodes, one for each variable, fitted to cases with no blanks."""
-    found = cases.sum(statistics, cases.schema, cast(Sequence[PartitionedNode], nodes))
-    fitted = map(estimate, nodes, found, leaf_priors(problem.prior, nodes))
-    return network_of(cases.schema, fitted, about_learned(problem, cases, Training()))
+def smoothing_prior(node: Estimable, found: Statistics, prior: LeafPrior) -> LeafPrior:
+    """For a table with parents, the prior that its own cases suggest in place of a uniform one."""
+    if not (isinstance(node, Table) and node.parents and isinstance(found, np.ndarray)):
+        return prior
+    counts = found.reshape(*node.parent_sizes, -1)
+    return backoff_prior(counts, backoff_levels(counts)).reshape(found.shape)
 
 
 def about_learned(problem: Problem, cases: Cases, training: Training) -> About:

@@ -19,6 +19,7 @@ from beliefnet.learn.estimate import (
 from beliefnet.learn.gaussian.leaf import LinearPrior
 from beliefnet.learn.networks import estimable, with_nodes
 from beliefnet.local.leaves import Categorical, Linear
+from beliefnet.local.noisy import NoisyMax
 from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.models.network import Network
 
@@ -72,4 +73,8 @@ def _without_zeros(node: Estimable, prior: LeafPrior) -> Estimable:
         sds = np.maximum(leaves.sds, np.sqrt(_ALMOST_ZERO * prior.scales[-1]))
         return node.with_leaves(Linear(leaves.intercepts, leaves.slopes, sds))
     rows: Floats = np.maximum(leaves.probabilities, _ALMOST_ZERO)
+    if isinstance(node, NoisyMax):  # a cause's state with no effect keeps none: the leak explains
+        is_off = leaves.probabilities[:, -1 if node.descending else 0] == 1
+        is_off[0] = False
+        rows[is_off] = leaves.probabilities[is_off]
     return node.with_leaves(Categorical(rows))

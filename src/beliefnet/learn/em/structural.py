@@ -1,8 +1,9 @@
 """Arcs and numbers from cases: a search and a fit, or structural EM where values are missing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import isnan, prod
+from typing import cast
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from beliefnet.learn.em.judge import Candidate, Judge
 from beliefnet.learn.em.loop import Stopping
 from beliefnet.learn.em.review import reviewed, thin_variables
 from beliefnet.learn.em.starts import first_estimates
-from beliefnet.learn.estimate import Estimable, LeafPrior, leaf_priors
+from beliefnet.learn.estimate import Estimable, LeafPrior, estimate, leaf_priors, statistics
 from beliefnet.learn.networks import (
     about_learned,
     estimable,
@@ -24,9 +25,12 @@ from beliefnet.learn.networks import (
     network_of,
     nodes_for,
     restructured,
+    smoothing_prior,
+    with_nodes,
 )
 from beliefnet.learn.problem import Problem, arc_matrix, structure_of
 from beliefnet.learn.search.structure import find_structure
+from beliefnet.local.table import Table
 from beliefnet.models.about import Training
 from beliefnet.models.network import Network
 
@@ -41,7 +45,7 @@ _MOST_HIDDEN_ROWS = 1_000  # in the table of a child that a hidden variable star
 
 
 def learn_network(problem: Problem, cases: Cases) -> Network:
-    if cases.blank_weights.any():
+    if cases.blank_weights.any() or problem.prior.kept:  # a noisy node hides its causes' effects
         return _structural_em(problem, cases)
     if problem.local == "table":
         return fit_structure(problem, find_structure(problem, cases), cases)
@@ -60,10 +64,30 @@ def _structural_em(problem: Problem, cases: Cases) -> Network:
     run = current.run
     if not problem.must_stop():
         stopping = Stopping(_FINAL_GAIN * cases.total, deadline=problem.deadline)
-        run = judge.refit(run.model, current.priors, stopping)
+        run = judge.refit(*_smoothed(problem, current, cases), stopping)
     converged = run.converged and not problem.stopped_early
     training = replace(run, iterations=judge.iterations, converged=converged).training()
     return network_of(cases.schema, estimable(run.model), about_learned(problem, cases, training))
+
+
+def _smoothed(
+    problem: Problem, current: Candidate, cases: Cases
+) -> tuple[Network, Sequence[LeafPrior]]:
+    """The start and the priors of the last fit. Default priors rest on real values alone."""
+    network, priors = current.network, list(current.priors)
+    if not problem.is_prior_default:
+        return network, priors
+    tables = {child: node for child, node in enumerate(network.nodes) if isinstance(node, Table)}
+    available = cases.sum(statistics, cases.schema, [*tables.values()])
+    nodes, expected = list(estimable(network)), current.run.statistics.statistics
+    for (child, node), found in zip(tables.items(), available, strict=True):
+        if isinstance(found, np.ndarray) and found.any():
+            before, priors[child] = priors[child], smoothing_prior(node, found, priors[child])
+            if before is not priors[child]:
+                # The cases that EM made up follow the old prior, and would be slow to let go of it.
+                is_thin = found.sum() < 0.5 * cases.total
+                nodes[child] = estimate(node, found if is_thin else expected[child], priors[child])
+    return with_nodes(network, nodes), priors
 
 
 def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
@@ -157,5 +181,10 @@ def _grown(
     """Decision trees or graphs fitted to complete cases, and the priors of their leaves."""
     from beliefnet.learn.graphs.grow import grow_nodes
 
-    nodes, priors = grow_nodes(problem, cases, start)
+    grown = grow_nodes(problem, cases, start)
+    nodes = [cast(Estimable, node) for node in grown.nodes]
+    priors = [
+        leaf_priors(problem.prior, [node])[0] if prior is None else prior
+        for node, prior in zip(nodes, grown.priors, strict=True)
+    ]
     return network_of(cases.schema, nodes, about_learned(problem, cases, Training())), priors
