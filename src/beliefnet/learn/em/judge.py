@@ -63,13 +63,13 @@ class Judge:
         run = self.refit(start, priors, Stopping(self.margin, _MOST_STEPS, self.problem.deadline))
         return Candidate(run, priors, observed_score(self.problem, run, priors, self.cases.total))
 
-    def better(
-        self, current: Candidate, nodes: Sequence[Estimable], completed: Cases
-    ) -> Candidate | None:
-        """The network of `nodes` if it beats `current`; those that are new start from `completed`.
+    def better(self, current: Candidate, nodes: Sequence[Estimable], completed: Cases) -> Candidate:
+        """`changed` if that beats `current`, or if rows are too hard for a score to say."""
+        challenger = self.changed(current, nodes, completed)
+        return current if challenger.score <= current.score else challenger
 
-        Where rows are too hard for a score, the completions have the last word.
-        """
+    def changed(self, current: Candidate, nodes: Sequence[Estimable], completed: Cases) -> Candidate:
+        """The network of `nodes`, refitted. Those that `current` lacks start from `completed`."""
         schema, started, priors = self.cases.schema, list(nodes), list(current.priors)
         new = {
             child: node
@@ -77,15 +77,14 @@ class Judge:
             if node is not old and isinstance(node, PartitionedNode)
         }
         if not new:
-            return None
+            return current
         found = completed.sum(statistics, schema, [*new.values()])
         imagined = leaf_priors(self.problem.prior, [*new.values()])
         for (child, node), own, prior in zip(new.items(), found, imagined, strict=True):
             priors[child] = prior
             lifted = prior + _LEAST_COUNT if isinstance(prior, np.ndarray) else prior
             started[child] = estimate(node, own, lifted)
-        challenger = self.candidate(network_of(schema, started), priors)
-        return None if challenger.score <= current.score else challenger
+        return self.candidate(network_of(schema, started), priors)
 
 
 def observed_score(

@@ -37,7 +37,7 @@ def reviewed(judge: Judge, current: Candidate, variables: Sequence[int], seed: i
         shown = judge.cases.derive(complete, network, 1, seed, variable)
         around = _around(judge.problem, network.structure, variable)
         structure = find_structure(around, shown, network.structure)
-        current = judge.better(current, restructured(network, structure), shown) or current
+        current = judge.better(current, restructured(network, structure), shown)
     return current
 
 

@@ -11,6 +11,7 @@ from beliefnet.core.graph import reachable
 from beliefnet.core.progress import progress
 from beliefnet.core.types import Structure
 from beliefnet.data.cases import Cases
+from beliefnet.learn.classifier.arcs import around_target, wants_classifier
 from beliefnet.learn.em.completion import complete
 from beliefnet.learn.em.hidden import RESTARTS, best_start, hidden_flags
 from beliefnet.learn.em.judge import Candidate, Judge
@@ -47,9 +48,12 @@ _MOST_HIDDEN_ROWS = 1_000  # in the table of a child that a hidden variable star
 def learn_network(problem: Problem, cases: Cases) -> Network:
     if cases.blank_weights.any() or problem.prior.kept:  # a noisy node hides its causes' effects
         return _structural_em(problem, cases)
-    if problem.local == "table":
-        return fit_structure(problem, find_structure(problem, cases), cases)
-    return _grown(problem, cases)[0]
+    if problem.local != "table":
+        return _grown(problem, cases)[0]
+    network = fit_structure(problem, find_structure(problem, cases), cases)
+    if wants_classifier(problem) and (fixed := around_target(problem, network, cases)):
+        return fit_structure(problem, find_structure(fixed, cases), cases)
+    return network
 
 
 def _structural_em(problem: Problem, cases: Cases) -> Network:
@@ -110,6 +114,10 @@ def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
         idle = idle + 1 if current.score - before.score < _SMALL_GAIN * cases.total else 0
         if idle == _IDLE_ROUNDS or (isnan(current.score) and number + 1 >= _BLIND_ROUNDS):
             break
+    if wants_classifier(problem) and (fixed := around_target(problem, current.network, cases)):
+        completed = _completed(judge, current, problem.seed)
+        nodes = restructured(current.network, find_structure(fixed, completed))
+        yield judge.changed(current, nodes, completed)
     if problem.local != "table" and not problem.must_stop():
         completed = _completed(judge, current, problem.seed)
         yield judge.candidate(*_grown(problem, completed, current.network.structure))
@@ -120,7 +128,7 @@ def _searched(judge: Judge, current: Candidate, problem: Problem, is_first: bool
     start = current.network.structure
     is_fresh = is_first and not hidden_flags(judge.cases).any()
     structure = find_structure(problem, completed, None if is_fresh else start)
-    return judge.better(current, restructured(current.network, structure), completed) or current
+    return judge.better(current, restructured(current.network, structure), completed)
 
 
 def _completed(judge: Judge, current: Candidate, seed: int) -> Cases:

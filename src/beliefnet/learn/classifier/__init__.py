@@ -1,0 +1,1 @@
+"""With a target: the arcs around it that best predict it in held-out cases."""
