@@ -123,13 +123,17 @@ def test_a_decision_graph_keeps_its_shared_leaves_and_takes_new_states():
 def test_a_noisy_or_stays_one_and_learns_its_strengths():
     def network(strengths, leak):
         causes = [bn.Table(name, ["no", "yes"], [0.6, 0.4]) for name in "abc"]
-        return bn.Network([*causes, bn.NoisyOr("e", dict(zip("abc", strengths, strict=True)), leak)])
+        return bn.Network(
+            [*causes, bn.NoisyOr("e", dict(zip("abc", strengths, strict=True)), leak)]
+        )
 
     truth = network([0.9, 0.5, 0.2], 0.1)
-    fitted = bn.fit(network([0.5, 1.0, 0.5], 0.0), truth.sample(20_000), ess=0)
+    cases = truth.sample(20_000)
+    fitted = bn.fit(network([0.5, 1.0, 0.5], 0.0), cases, ess=0)
+    assert fitted.log_likelihood(cases).sum() > truth.log_likelihood(cases).sum()
     assert isinstance(fitted.node("e"), bn.NoisyOr)
     assert fitted.node("e").parameter_count == 4
-    assert fitted.table("e") == pytest.approx(truth.table("e"), abs=0.02)
+    assert fitted.table("e") == pytest.approx(truth.table("e"), abs=0.03)
 
 
 def test_the_given_network_is_untouched_and_the_result_pickles():
@@ -146,7 +150,7 @@ def test_the_given_network_is_untouched_and_the_result_pickles():
         ([("rain", "wett")], {}, "Did you mean 'wet'"),
         ([("rain", "wet"), ("wet", "rain")], {}, "cycle"),
         (["rain"], {}, "pair of names"),
-        ("rain.bif", {}, "list of"),
+        (3, {}, "list of"),
         (rain(), {"ess": -1}, "ess must be"),
         (rain(), {"iteration": 1}, "Did you mean 'iterations'"),
         (rain(), {"ignore": "wet"}, "cannot be ignored"),

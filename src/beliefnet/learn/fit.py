@@ -1,15 +1,16 @@
 """`fit`: the same arcs with new numbers, for every kind of model."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from time import monotonic
-from typing import Any, Unpack, cast
+from typing import Any, TypeAlias, Unpack, cast
 
 from beliefnet.core.checks import whole_number
-from beliefnet.core.errors import InputError
+from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.settings import settings
 from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
+from beliefnet.data.column import Column
+from beliefnet.data.options import ColumnOptions
 from beliefnet.data.reading import read_cases
 from beliefnet.learn.em.hidden import RESTARTS
 from beliefnet.learn.em.loop import MOST_ITERATIONS, Stopping
@@ -17,21 +18,26 @@ from beliefnet.learn.estimate import Estimable
 from beliefnet.learn.expert import declared_columns, needing_states
 from beliefnet.learn.networks import network_of
 from beliefnet.learn.options import ReadingOptions, amount, check_names, column_options
-from beliefnet.learn.posing import _check_hidden as check_hidden
-from beliefnet.learn.posing import hidden_columns
+from beliefnet.learn.posing import check_hidden, hidden_columns
 from beliefnet.learn.update import Update, network_of_arcs
 from beliefnet.local.sketch import OpenVariable
+from beliefnet.models.dynamic import DynamicNetwork
+from beliefnet.models.mixture import Mixture
 from beliefnet.models.network import Network
 
 TOLERANCE = 1e-9  # nats a case
 
+Arcs: TypeAlias = Iterable[tuple[str, str]]
+
 
 def fit(
-    model: Network | Iterable[tuple[str, str]],
+    model: Network | Mixture | DynamicNetwork | Arcs,
     cases: Any,
     ess: float | None = None,
     *,
     hidden: Mapping[str, int] | None = None,
+    sequence: str | None = None,
+    time: str | None = None,
     iterations: int = MOST_ITERATIONS,
     tolerance: float = TOLERANCE,
     restarts: int = RESTARTS,
@@ -39,46 +45,68 @@ def fit(
     seed: int = 0,
     threads: int | None = None,
     **reading: Unpack[ReadingOptions],
-) -> Network:
-    """The same arcs with new probabilities: (N_jk + ess P(k, j)) / (N_j + ess P(j)).
+) -> Any:
+    """A model of the same kind with new probabilities: (N_jk + ess P(k, j)) / (N_j + ess P(j)).
 
-    P is the distribution of `model`, or uniform if it is a list of `(parent, child)` arcs.
-    `ess=0` is maximum likelihood. By default `ess` is `model.cases_seen` for a learned model, so
-    that an update forgets nothing, 10 for an expert's, and 1 for arcs.
-
-    With blanks or `hidden` variables, EM takes at most `iterations` steps, and stops when one
-    gains less than `tolerance` nats a case. Hidden variables whose states the model does not yet
-    tell apart get `restarts` random starts. The other options say how to read columns.
+    model: P is its distribution, or uniform if it is a list of `(parent, child)` arcs.
+    ess: by default `model.cases_seen` for a learned model, so that an update forgets nothing;
+        10 for an expert's numbers; else 1. Zero is maximum likelihood.
+    hidden: the number of states of each variable that the arcs name and no column holds.
+    sequence, time: for a dynamic network, the columns that tell sequences apart and order steps.
+    iterations, tolerance: with blanks, EM stops after so many steps, or when one gains at most so
+        many nats a case.
+    restarts, seed: random starts for hidden variables whose states the model does not tell apart.
+    time_limit: seconds, after which EM returns its best model so far, as it does on Ctrl-C.
+    discrete, continuous, bins, states, blanks, recode, rare, names, ignore, weights, missing:
+        how to read columns, where the model's saved reading does not say.
     """
     check_names(reading, [*ReadingOptions.__annotations__, *(fit.__kwdefaults__ or ()), "ess"])
     ess, limit = amount(ess, "ess"), amount(time_limit, "time_limit")
-    gain = amount(tolerance, "tolerance") or 0.0
     deadline = None if limit is None else monotonic() + limit
-    steps, starts = whole_number(iterations, "iterations"), whole_number(restarts, "restarts")
-    seed = whole_number(seed, "seed", least=0)
+    gain = amount(tolerance, "tolerance") or 0.0
+    each_case = Stopping(gain, whole_number(iterations, "iterations"), deadline)
+    restarts, seed = whole_number(restarts, "restarts"), whole_number(seed, "seed", least=0)
+    options = column_options(reading)
+    if hidden is not None and isinstance(model, Mixture | DynamicNetwork):
+        raise InputError("hidden is for arcs: a model's variables with no column are hidden as is.")
     with settings(threads):
+        if isinstance(model, DynamicNetwork):
+            from beliefnet.learn.dynamic import fit_dynamic
+
+            return fit_dynamic(model, cases, ess, sequence, time, each_case, seed, options)
+        if sequence is not None or time is not None:
+            raise InputError("sequence and time are options for a dynamic network.")
+        if isinstance(model, Mixture):
+            return _fit_mixture(model, cases, ess, each_case, options)
         given = model if isinstance(model, Network) else network_of_arcs(model)
-        coded = _read(given, cases, hidden, reading)
-        update = Update(given, coded, ess)
-        stopping = Stopping(gain * coded.total, steps, deadline)
-        fitted, training = update.fitted(coded, stopping, starts, seed)
-    seen = coded.total + update.ess
-    about = replace(update.network.about, columns=coded.columns, cases_seen=seen, training=training)
-    names = dict.fromkeys(
-        [*(model.variables if isinstance(model, Network) else ()), *fitted.variables]
-    )
-    nodes = [cast(Estimable, fitted.node(name)) for name in names]
-    return network_of(Schema(node.variable for node in nodes), nodes, about)
+        coded = _read(given, cases, hidden, options)
+        fitted = Update(given, coded, ess).fitted(
+            coded, each_case.times(coded.total), restarts, seed
+        )
+    return _in_order(fitted, model.variables) if isinstance(model, Network) else fitted
 
 
-def _read(given: Network | None, source: Any, hidden: object, reading: Mapping[str, Any]) -> Cases:
+def _fit_mixture(
+    model: Mixture, source: Any, ess: float | None, each_case: Stopping, options: ColumnOptions
+) -> Mixture:
+    from beliefnet.learn.mixtures.update import fit_mixture
+
+    own = {name: column for part in model.parts for name, column in part.network.columns.items()}
+    _check_not_ignored(own, options)
+    cases = read_cases(source, options, [*{**own, **model.columns}.values()], only_declared=True)
+    return fit_mixture(model, cases, ess, each_case.times(cases.total))
+
+
+def _read(given: Network | None, source: Any, hidden: object, options: ColumnOptions) -> Cases:
     """Columns outside the network are left out, unless it is bare arcs: then they stand alone."""
-    options, unseen = column_options(reading), hidden_columns(hidden, given)
+    unseen = hidden_columns(hidden, given)
+    variables = () if given is None else given.variables
+    for column in unseen:
+        if column.name not in variables:
+            raise unknown_name("hidden variable", column.name, variables, "among the arcs")
     if given is None:
-        return read_cases(source, options, unseen)
-    for name in options.listed("ignore"):
-        if name in given.schema.positions:
-            raise InputError(f"{name!r} cannot be ignored: it is a variable of the network.")
+        return read_cases(source, options)
+    _check_not_ignored(given.columns, options)
     cases = read_cases(
         source,
         options,
@@ -88,3 +116,16 @@ def _read(given: Network | None, source: Any, hidden: object, reading: Mapping[s
     )
     check_hidden(unseen, cases)
     return cases
+
+
+def _check_not_ignored(columns: Mapping[str, Column], options: ColumnOptions) -> None:
+    for name in options.listed("ignore"):
+        if name in columns and columns[name].kind != "ignored":
+            raise InputError(f"{name!r} cannot be ignored: it is a variable of the model.")
+
+
+def _in_order(network: Network, first: Sequence[str]) -> Network:
+    """The same network with these variables first."""
+    names = dict.fromkeys([*first, *network.variables])
+    nodes = [cast(Estimable, network.node(name)) for name in names]
+    return network_of(Schema(node.variable for node in nodes), nodes, network.about)

@@ -1,6 +1,7 @@
 """A given network as the prior of its own arcs: what `fit` does to one network."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
@@ -78,7 +79,15 @@ class Update:
         nodes = estimable(self.network)
         return list(map(self._with_open_cells, nodes, leaf_priors(self._prior, nodes)))
 
-    def fitted(
+    def fitted(self, cases: Cases, stopping: Stopping, restarts: int, seed: int) -> Network:
+        network, training = self._numbers(cases, stopping, restarts, seed)
+        seen = cases.total + self.ess
+        about = replace(
+            self.network.about, columns=cases.columns, cases_seen=seen, training=training
+        )
+        return network_of(cases.schema, estimable(network), about)
+
+    def _numbers(
         self, cases: Cases, stopping: Stopping, restarts: int, seed: int
     ) -> tuple[Network, Training]:
         nodes, priors = estimable(self.network), self.priors

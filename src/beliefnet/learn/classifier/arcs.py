@@ -28,7 +28,11 @@ CLIMBED = 1
 def wants_classifier(problem: Problem) -> bool:
     """A search, score or prior that the user chose is followed as it is."""
     is_free = problem.is_prior_default and not any(problem.prior.structure)
-    if problem.target is None or not is_free or (problem.search, problem.local) != ("auto", "table"):
+    if (
+        problem.target is None
+        or not is_free
+        or (problem.search, problem.local) != ("auto", "table")
+    ):
         return False
     return problem.schema[problem.target].size > 1 and not problem.must_stop()
 
@@ -52,15 +56,17 @@ def around_target(problem: Problem, network: Network, cases: Cases) -> Problem |
     starts.sort(key=lambda blanket: -blanket.score)
     with progress("Tuning the arcs around the target", SWEEPS * len(features)) as advance:
         for best in starts[:CLIMBED]:
-          for _ in range(SWEEPS):
-            changed = best.improve(target, features[:10])
-            for feature, line in zip(features, links, strict=True):
-                if not problem.must_stop():
-                    ranked = np.argsort(-line, kind="stable")[:PARTNERS]
-                    changed |= best.improve(feature, [features[k] for k in ranked if line[k] > 0])
-                advance(1)
-            if not changed:
-                break
+            for _ in range(SWEEPS):
+                changed = best.improve(target, features[:10])
+                for feature, line in zip(features, links, strict=True):
+                    if not problem.must_stop():
+                        ranked = np.argsort(-line, kind="stable")[:PARTNERS]
+                        changed |= best.improve(
+                            feature, [features[k] for k in ranked if line[k] > 0]
+                        )
+                    advance(1)
+                if not changed:
+                    break
     best = max(starts, key=lambda blanket: blanket.score)
     return _fixing(problem, best) if best.beats(best.logs, given.logs) else None
 

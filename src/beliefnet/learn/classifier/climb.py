@@ -82,4 +82,6 @@ class Blanket:
         return self.folds.fits([*parents, child]) and child not in reachable(links, new)
 
     def _votes_of(self, child: int, parents: Parents) -> Floats | float:
-        return self.folds.votes(child, sorted(parents)) if self.holds_target(child, parents) else 0.0
+        return (
+            self.folds.votes(child, sorted(parents)) if self.holds_target(child, parents) else 0.0
+        )

@@ -68,7 +68,9 @@ class Judge:
         challenger = self.changed(current, nodes, completed)
         return current if challenger.score <= current.score else challenger
 
-    def changed(self, current: Candidate, nodes: Sequence[Estimable], completed: Cases) -> Candidate:
+    def changed(
+        self, current: Candidate, nodes: Sequence[Estimable], completed: Cases
+    ) -> Candidate:
         """The network of `nodes`, refitted. Those that `current` lacks start from `completed`."""
         schema, started, priors = self.cases.schema, list(nodes), list(current.priors)
         new = {

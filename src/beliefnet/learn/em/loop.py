@@ -24,6 +24,10 @@ class Stopping:
     iterations: int = MOST_ITERATIONS
     deadline: float | None = None  # on the clock of `time.monotonic`
 
+    def times(self, cases: float) -> "Stopping":
+        """For a table of so many cases, where `gain` was for one."""
+        return replace(self, gain=self.gain * cases)
+
     @property
     def is_overdue(self) -> bool:
         return self.deadline is not None and time.monotonic() > self.deadline

@@ -55,7 +55,7 @@ def allowing_every_case(
 ) -> Network:
     """One EM step that lifts the zeros which some case contradicts, and only those."""
     nodes = estimable(network)
-    lifted = with_nodes(network, map(_without_zeros, nodes, priors))
+    lifted = with_nodes(network, map(without_zeros, nodes, priors))
     stepped = []
     for node, found, prior in zip(
         nodes, expected_statistics(lifted, cases, seed).statistics, priors, strict=True
@@ -66,7 +66,8 @@ def allowing_every_case(
     return with_nodes(network, stepped)
 
 
-def _without_zeros(node: Estimable, prior: LeafPrior) -> Estimable:
+def without_zeros(node: Estimable, prior: LeafPrior) -> Estimable:
+    """The node with what it ruled out made very unlikely."""
     leaves = node.leaves
     if isinstance(leaves, Linear):
         assert isinstance(prior, LinearPrior)
