@@ -26,8 +26,8 @@ def learn(cases: Any, *, threads: int | None = None, **options: Unpack[LearnOpti
     missing: "model" (a blank is an unknown value) or "state".
     hidden: the number of states of each variable that no column holds.
     target: the column that matters most.
-    discrete, continuous, bins, states, blanks, recode, rare, names, ignore, weights, decimal:
-        how to read columns, where the inferred way is not wanted.
+    discrete, continuous, bins, states, blanks, recode, rare, names, ignore, weights, decimal,
+    encoding, sheet: how to read columns, where the inferred way is not wanted.
     """
     with settings(threads):
         return learn_network(*pose(cases, **options))

@@ -29,6 +29,8 @@ class ReadingOptions(TypedDict, total=False):
     weights: Any
     missing: str | None
     decimal: str | None
+    encoding: str | None
+    sheet: Any
     target: str | None
 
 

@@ -169,9 +169,11 @@ def check_hidden(hidden: Sequence[Column], cases: Cases) -> None:
 
 
 def _default_kappa(prior: Prior, score: str) -> float:
-    if any(prior.structure):
-        return 0.1
-    return 1.0  # a score that was asked for by name is maximised as it is
+    """Even odds that a variable has some arc that nobody expected.
+
+    With no expert's arcs, a score that was asked for by name is maximised as it is.
+    """
+    return 1 / len(prior.schema) if score == "auto" or any(prior.structure) else 1.0
 
 
 def _needing_states(
