@@ -6,13 +6,13 @@ import numpy as np
 
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.variable import Variable
+from beliefnet.infer.dynamic.parts import PREVIOUS
 from beliefnet.local.gaussian import Gaussian
 from beliefnet.local.node import Node
 from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.local.table import Table
+from beliefnet.models.about import About
 from beliefnet.models.network import Network
-
-PREVIOUS = "[t-1]"
 
 
 def previous(name: str) -> str:
@@ -20,7 +20,9 @@ def previous(name: str) -> str:
     return name + PREVIOUS
 
 
-def bind_slices(first: Iterable[Node], following: Iterable[Node]) -> tuple[Network, Network]:
+def bind_slices(
+    first: Iterable[Node], following: Iterable[Node], about: About | None
+) -> tuple[Network, Network]:
     """The first slice, and a later one followed by a root for each variable of the slice before.
 
     A node that only one slice lists serves both, unless it has a parent in the slice before.
@@ -31,7 +33,7 @@ def bind_slices(first: Iterable[Node], following: Iterable[Node]) -> tuple[Netwo
         if name.endswith(PREVIOUS):
             raise InputError(f"{name!r} can only be a parent. Declare the node without {PREVIOUS}.")
         _check_pair(firsts.get(name), laters.get(name), names)
-    start = Network(firsts.get(name) or laters[name] for name in names)
+    start = Network((firsts.get(name) or laters[name] for name in names), about)
     roots = map(_earlier_root, start.schema)
     return start, Network([*(laters.get(name) or firsts[name] for name in names), *roots])
 

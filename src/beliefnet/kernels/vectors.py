@@ -1,0 +1,203 @@
+"""Eight floats as one value in a kernel.
+
+LLVM vectorises long loops only, and one time step has short ones. These operations map to
+whichever vector instructions the processor has. After a change here, clear Numba's cache.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+WIDTH = 8
+_FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
+_BITS = ir.VectorType(ir.IntType(64), WIDTH)
+_LANE = ir.IntType(32)
+_LEAST_EXPONENT = -700.0  # anything smaller becomes 0, so that no result is subnormal
+_LOG_TWO = (6.93147180369123816490e-01, 1.90821492927058770002e-10)  # its high bits, and the rest
+_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest whole number in the low bits
+
+
+class _Lanes(types.Type):
+    pass
+
+
+_LANES = _Lanes("Lanes")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _operation(result: Any = _LANES) -> Callable[[Callable[..., Any]], Any]:
+    """Make `build(builder, *arguments)` callable in kernels. Arrays arrive as `at(index, span)`."""
+
+    def decorate(build: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            pairs = zip(signature.args[0], cgutils.unpack_tuple(builder, values[0]), strict=True)
+            made = build(builder, *(_argument(context, builder, *pair) for pair in pairs))
+            return context.get_dummy_value() if made is None else made
+
+        def typed(typing_context: Any, *arguments: Any) -> Any:
+            return result(types.StarArgTuple.from_types(arguments)), generate
+
+        typed.__name__ = typed.__qualname__ = build.__name__
+        return intrinsic(typed)
+
+    return decorate
+
+
+def _argument(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.Integer):
+        return context.cast(builder, value, kind, types.int64)
+    if not isinstance(kind, types.Array):
+        return value
+    array = context.make_array(kind)(context, builder, value)
+
+    def at(index: Any, span: int = WIDTH) -> Any:
+        if context.enable_boundscheck:
+            for reached in (index, builder.add(index, index.type(span - 1))):
+                cgutils.do_boundscheck(context, builder, reached, array.nitems)
+        wide = (
+            array.data.type.pointee if span == 1 else ir.VectorType(array.data.type.pointee, span)
+        )
+        return builder.bitcast(builder.gep(array.data, [index]), wide.as_pointer())
+
+    return at
+
+
+def _all(value: float, kind: Any = _FLOATS) -> Any:
+    return ir.Constant(kind, [value] * WIDTH)
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_FLOATS(ir.Undefined), value, _LANE(0))
+    return builder.shuffle_vector(first, first, _all(0, ir.VectorType(_LANE, WIDTH)))
+
+
+def _multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f64")
+    return builder.call(function, [left, right, addend])
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    result = _all(coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        result = _multiply_add(builder, result, x, _all(coefficient))
+    return result
+
+
+def _fold(builder: Any, values: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    for distance in (4, 2, 1):
+        partners = ir.VectorType(_LANE, WIDTH)([lane ^ distance for lane in range(WIDTH)])
+        values = combine(values, builder.shuffle_vector(values, values, partners))
+    return builder.extract_element(values, _LANE(0))
+
+
+spread = _operation()(_spread)
+multiply_add = _operation()(_multiply_add)
+larger = _operation()(_larger)
+
+
+@_operation()
+def load(builder: Any, array: Any, start: Any) -> Any:
+    return builder.load(array(start), align=8)
+
+
+@_operation()
+def load_one(builder: Any, array: Any, index: Any) -> Any:
+    """One cell in every lane."""
+    return _spread(builder, builder.load(array(index, 1)))
+
+
+@_operation()
+def gather(builder: Any, array: Any, base: Any, offsets: Any, start: Any) -> Any:
+    """`array[base + offsets[start + lane]]`, with `offsets` read as a flat array."""
+    result = _FLOATS(ir.Undefined)
+    for lane in range(WIDTH):
+        offset = builder.load(offsets(builder.add(start, start.type(lane)), 1))
+        cell = builder.load(array(builder.add(base, builder.zext(offset, base.type)), 1))
+        result = builder.insert_element(result, cell, _LANE(lane))
+    return result
+
+
+@_operation(types.none)
+def store(builder: Any, array: Any, start: Any, values: Any) -> None:
+    builder.store(values, array(start), align=8)
+
+
+@_operation(types.none)
+def store_codes(builder: Any, array: Any, start: Any, values: Any) -> None:
+    """Whole numbers, into an array of 16-bit integers."""
+    builder.store(
+        builder.fptosi(values, ir.VectorType(ir.IntType(16), WIDTH)), array(start), align=2
+    )
+
+
+@_operation()
+def where_greater(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), then, otherwise)
+
+
+@_operation()
+def first_lanes(builder: Any, values: Any, count: Any, fill: Any) -> Any:
+    """`values` in the first `count` lanes, and `fill` in any others."""
+    counts = _spread(builder, builder.sitofp(count, ir.DoubleType()))
+    is_inside = builder.fcmp_ordered("<", _FLOATS([*map(float, range(WIDTH))]), counts)
+    return builder.select(is_inside, values, _spread(builder, fill))
+
+
+@_operation(types.float64)
+def total(builder: Any, values: Any) -> Any:
+    return _fold(builder, values, builder.fadd)
+
+
+@_operation(types.float64)
+def largest(builder: Any, values: Any) -> Any:
+    return _fold(builder, values, lambda left, right: _larger(builder, left, right))
+
+
+@_operation()
+def exp(builder: Any, values: Any) -> Any:
+    """For values up to 700. NaN gives 0, as is right for the difference of two -inf."""
+    x = _larger(builder, values, _all(_LEAST_EXPONENT))
+    rounded = _multiply_add(builder, x, _all(1 / math.log(2)), _all(_ROUNDER))
+    twos = builder.fsub(rounded, _all(_ROUNDER))
+    for part in _LOG_TWO:
+        x = _multiply_add(builder, twos, _all(-part), x)
+    series = _polynomial(builder, x, [1 / math.factorial(power) for power in range(13)])
+    exponent = builder.shl(builder.bitcast(rounded, _BITS), _all(52, _BITS))
+    result = builder.bitcast(builder.add(builder.bitcast(series, _BITS), exponent), _FLOATS)
+    is_in_range = builder.fcmp_ordered(">", values, _all(_LEAST_EXPONENT))
+    return builder.select(is_in_range, result, _all(0.0))
+
+
+@_operation()
+def log(builder: Any, values: Any) -> Any:
+    """For values of 1 or more; smaller ones count as 1."""
+    x = _larger(builder, values, _all(1.0))
+    centred = builder.bitcast(builder.fmul(x, _all(math.sqrt(2))), _BITS)
+    twos = builder.sub(builder.lshr(centred, _all(52, _BITS)), _all(1023, _BITS))
+    rest = builder.sub(builder.bitcast(x, _BITS), builder.shl(twos, _all(52, _BITS)))
+    near_one = builder.bitcast(rest, _FLOATS)
+    ratio = builder.fdiv(builder.fsub(near_one, _all(1.0)), builder.fadd(near_one, _all(1.0)))
+    odd_powers = [2 / power for power in range(1, 21, 2)]  # log x = 2 atanh((x - 1) / (x + 1))
+    series = builder.fmul(ratio, _polynomial(builder, builder.fmul(ratio, ratio), odd_powers))
+    whole = builder.sitofp(builder.trunc(twos, ir.VectorType(_LANE, WIDTH)), _FLOATS)
+    return _multiply_add(builder, whole, _all(math.log(2)), series)
+
+
+add = _operation()(lambda builder, left, right: builder.fadd(left, right))
+subtract = _operation()(lambda builder, left, right: builder.fsub(left, right))
+multiply = _operation()(lambda builder, left, right: builder.fmul(left, right))
