@@ -73,7 +73,10 @@ def fit(
         if isinstance(model, DynamicNetwork):
             from beliefnet.learn.dynamic import fit_dynamic
 
-            return fit_dynamic(model, cases, ess, sequence, time, each_case, seed, options)
+            _check_not_ignored(model.columns, options)
+            return fit_dynamic(
+                model, cases, ess, sequence, time, each_case, restarts, seed, options
+            )
         if sequence is not None or time is not None:
             raise InputError("sequence and time are options for a dynamic network.")
         if isinstance(model, Mixture):

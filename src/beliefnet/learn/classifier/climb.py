@@ -1,4 +1,4 @@
-"""Hill climbing on the cross-validated probability of the target, over the families that hold it."""
+"""Hill climbing on the cross-validated probability of the target, over its families."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias

@@ -1,6 +1,7 @@
 """Hidden variables: finding them, and random restarts where their states are still alike."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import combinations
 from math import isnan, prod
@@ -11,7 +12,7 @@ from beliefnet.core.graph import children_of
 from beliefnet.core.progress import display, progress, silent
 from beliefnet.core.types import Flags, Floats
 from beliefnet.data.cases import Cases
-from beliefnet.learn.em.loop import Stopping
+from beliefnet.learn.em.loop import Expected, Model, Run, Stopping
 from beliefnet.learn.em.parameters import NetworkRun, fit_by_em
 from beliefnet.learn.estimate import Estimable, LeafPrior
 from beliefnet.learn.networks import estimable, with_nodes
@@ -20,7 +21,8 @@ from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.models.network import Network
 
 RESTARTS = 12
-_FIRST_STEPS = 8  # each heat drops the worse half of the starts and doubles the steps
+_FIRST_STEPS = 8
+_FINALISTS = 3
 _RACED_ROWS = 5_000
 _RACE_GAIN = 1e-6  # nats a case
 _SHAKE = 0.7  # the spread of a random effect, in log odds or in standard deviations
@@ -40,7 +42,7 @@ def symmetric_variables(network: Network, cases: Cases) -> set[str]:
         network.variables[variable]
         for variable in np.flatnonzero(hidden_flags(cases)).tolist()
         if children[variable]
-        and _is_symmetric(network.variables[variable], [nodes[c] for c in children[variable]])
+        and is_symmetric(network.variables[variable], [nodes[c] for c in children[variable]])
     }
 
 
@@ -60,40 +62,54 @@ def best_start(
     rows = cases.sample(_RACED_ROWS, seed)
     sample = Cases(cases.schema, [rows.reweighted(rows.weights * cases.total / rows.weights.sum())])
     runners = [
-        with_nodes(network, (_shaken(node, names, rng) for node in estimable(network)))
+        with_nodes(network, (shaken(node, names, rng) for node in estimable(network)))
         for _ in range(restarts)
     ]
-    stopping = Stopping(_RACE_GAIN * cases.total, _FIRST_STEPS, deadline)
-    with progress("Trying random starts", 2 * restarts) as advance:
+
+    def fit(start: Network, stopping: Stopping) -> NetworkRun:
+        return fit_by_em(start, priors, sample, stopping, seed)
+
+    return race(runners, fit, cases.total, deadline)
+
+
+def race(
+    runners: Sequence[Model],
+    fit: Callable[[Model, Stopping], Run[Model, Expected]],
+    cases: float,
+    deadline: float | None,
+) -> Run[Model, Expected]:
+    """The best of several starts. Each heat drops the worse half and doubles the steps."""
+    stopping = Stopping(_RACE_GAIN * cases, _FIRST_STEPS, deadline)
+    with progress("Trying random starts", 2 * len(runners)) as advance, _quiet():
         while True:
-            runs: list[NetworkRun] = []
+            runs = []
             for runner in runners:
-                runs.append(_quietly(runner, priors, sample, stopping, seed))
+                runs.append(fit(runner, stopping))
                 advance(1)
                 if runs[-1].stopped_early:
                     return replace(max(runs, key=_merit), stopped_early=True)
             runs.sort(key=_merit, reverse=True)
-            if len(runs) <= 3:
+            if len(runs) <= _FINALISTS:
                 return runs[0]
             runners = [run.model for run in runs[: (len(runs) + 1) // 2]]
             stopping = replace(stopping, iterations=2 * stopping.iterations)
 
 
-def _quietly(
-    start: Network, priors: Sequence[LeafPrior], cases: Cases, stopping: Stopping, seed: int
-) -> NetworkRun:
+@contextmanager
+def _quiet() -> Iterator[None]:
     before = display.set(silent)
     try:
-        return fit_by_em(start, priors, cases, stopping, seed)
+        yield
     finally:
         display.reset(before)
 
 
-def _merit(run: NetworkRun) -> float:
+def _merit(run: Run[Model, Expected]) -> float:
     return -np.inf if isnan(run.objective) else run.objective
 
 
-def _is_symmetric(name: str, children: Sequence[Estimable]) -> bool:
+def is_symmetric(name: str, children: Sequence[Estimable]) -> bool:
+    """Whether two values of `name` have the same effect on all of its children."""
     effects = []
     for node in children:
         if not isinstance(node, PartitionedNode) or prod(node.parent_sizes) > _LARGEST_COMPARED:
@@ -119,7 +135,7 @@ def _numbers(node: PartitionedNode) -> Floats:
     return np.column_stack([leaves.intercepts, leaves.slopes, leaves.sds])
 
 
-def _shaken(node: Estimable, names: Collection[str], rng: np.random.Generator) -> Estimable:
+def shaken(node: Estimable, names: Collection[str], rng: np.random.Generator) -> Estimable:
     """The node with a random effect of each parent in `names`. Zeros stay."""
     if not any(parent in names for parent in node.all_parents):
         return node

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from beliefnet.core.moments import Moments
+from beliefnet.core.moments import Moments, Statistics
 from beliefnet.core.types import Floats
 from beliefnet.data.cases import Cases
 from beliefnet.learn.em.expectation import expected_statistics
@@ -56,14 +56,15 @@ def allowing_every_case(
     """One EM step that lifts the zeros which some case contradicts, and only those."""
     nodes = estimable(network)
     lifted = with_nodes(network, map(without_zeros, nodes, priors))
-    stepped = []
-    for node, found, prior in zip(
-        nodes, expected_statistics(lifted, cases, seed).statistics, priors, strict=True
-    ):
-        if not isinstance(found, Moments):
-            found = found * ((probabilities(node) > 0) | (found > _CONTRADICTED))
-        stepped.append(estimate(node, found, prior))
-    return with_nodes(network, stepped)
+    found = expected_statistics(lifted, cases, seed).statistics
+    return with_nodes(network, map(estimate_allowing, nodes, found, priors))
+
+
+def estimate_allowing(node: Estimable, found: Statistics, prior: LeafPrior) -> Estimable:
+    """From statistics expected `without_zeros`. The zeros that no case needed lifted stay."""
+    if not isinstance(found, Moments):
+        found = found * ((probabilities(node) > 0) | (found > _CONTRADICTED))
+    return estimate(node, found, prior)
 
 
 def without_zeros(node: Estimable, prior: LeafPrior) -> Estimable:
