@@ -119,5 +119,5 @@ def with_cuts(
 def _roundest(low: float, high: float) -> float:
     """A number with few digits that is above `low` and at most `high`."""
     middle = float(low / 2 + high / 2)
-    candidates = (float(f"{x:.{digits}g}") for digits in range(1, 17) for x in (middle, high))
+    candidates = (float(f"{x:.{digits}g}") for digits in range(1, 17) for x in (high, middle))
     return next((cut for cut in candidates if low < cut <= high), float(high))

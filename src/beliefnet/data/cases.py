@@ -10,7 +10,8 @@ from beliefnet.core.parallel import parallel_map
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
-from beliefnet.data.chunks import Chunks, InMemory, choose_rows, join
+from beliefnet.data.chunks import Chunks, InMemory, choose_rows, join, resident_bytes, size_of
+from beliefnet.data.cluster import OnCluster
 from beliefnet.data.column import Column
 
 Result = TypeVar("Result")
@@ -57,8 +58,12 @@ class Cases:
         self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any
     ) -> list[Result]:
         """`function(cases, item, *arguments)` for each item: independent jobs, side by side."""
-        if isinstance(self._chunks, InMemory):
+        chunks = self._chunks
+        if isinstance(chunks, InMemory):
             return parallel_map(lambda item: function(self, item, *arguments), items)
+        if isinstance(chunks, OnCluster) and chunks.sum(size_of) <= resident_bytes():
+            return chunks.spread(_job, items, function, self.schema, self.columns, *arguments)
+        # Too large to copy: the jobs take turns, and each of their passes is shared out.
         return [function(self, item, *arguments) for item in items]
 
     @cached_property
@@ -70,6 +75,17 @@ class Cases:
     def blank_weights(self) -> Floats:
         """For each variable, the weight of the rows where it is blank."""
         return self.sum(_blank_weights, self.schema)
+
+
+def _job(
+    rows: Rows,
+    item: Any,
+    function: Callable[..., Result],
+    schema: Schema,
+    columns: Sequence[Column],
+    *arguments: Any,
+) -> Result:
+    return function(Cases(schema, [rows], columns), item, *arguments)
 
 
 def _weight(rows: Rows) -> float:

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from beliefnet.core.types import Indexes
 from beliefnet.core.variable import label
 from beliefnet.data.arrow import arrays_of
-from beliefnet.data.series import is_instance, to_series, to_text
+from beliefnet.data.libraries import is_instance
+from beliefnet.data.series import to_series, to_text
 from beliefnet.kernels import coding
 
 FEW = 127

@@ -17,7 +17,7 @@ from beliefnet.core.errors import InputError
 from beliefnet.core.parallel import spans
 from beliefnet.core.settings import memory_bytes, settings
 from beliefnet.data.chunks import Chunks, Each, Loader, Streamed, add, arguments_for, join
-from beliefnet.data.series import is_instance
+from beliefnet.data.libraries import is_instance
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
@@ -96,11 +96,19 @@ class OnCluster(Chunks[Chunk]):
             tasks = [_task(_total, *tasks[span]) for span in spans(len(tasks), _FAN_IN)]
         return self.client.compute(tasks[0]).result()
 
-    def spread(self, function: Callable[..., Result], items: Sequence[Any]) -> list[Result]:
-        """`function(all rows, item)` for each item, each on a worker with a copy of the rows."""
-        whole = _task(_joined, *self.chunks)
-        jobs = OnCluster[Any](self.client, [whole] * len(items))
-        return list(jobs.map(function, Each(items)))
+    def joined(
+        self, runs: Sequence[slice], function: Callable[..., Result], *arguments: Any
+    ) -> "OnCluster[Result]":
+        """As `derive`, on each of these runs of `Rows` joined into one."""
+        wholes = [_task(_joined, *self.chunks[run]) for run in runs]
+        return OnCluster[Any](self.client, wholes).derive(function, *arguments)
+
+    def spread(
+        self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any
+    ) -> list[Result]:
+        """`function(all rows, item, *arguments)` for each item, on whichever worker is free."""
+        jobs = OnCluster[Any](self.client, [_task(_joined, *self.chunks)] * len(items))
+        return list(jobs.map(function, Each(items), *arguments))
 
     def _tasks(self, function: Callable[..., Any], arguments: Sequence[Any]) -> list[Any]:
         # As bytes, so that Dask does not look for tasks and keys inside users' labels.

@@ -41,7 +41,7 @@ class DelimitedFile:
         block = next(self._blocks())
         head = _decoded(block[: _line_end(block, _HEAD_BYTES)], path)
         if "\0" in head:
-            raise InputError(f"{path} is not a table in a text file.")
+            raise InputError(f"{path} is not text, or is UTF-16 with no mark: name its `encoding`.")
         lines = list(islice(_lines(head), HEAD_ROWS))
         separator = _find_separator(lines, may_be_spaced=extension(path) != ".csv")
         rows, ends = _head_rows(lines, separator)

@@ -12,7 +12,8 @@ from beliefnet.core.variable import Schema, label
 from beliefnet.data.cells import encode
 from beliefnet.data.coder import Coder
 from beliefnet.data.frames import column_of, to_pandas_column
-from beliefnet.data.series import is_instance, to_series, to_text
+from beliefnet.data.libraries import is_instance
+from beliefnet.data.series import to_series, to_text
 from beliefnet.data.sources import columns_of
 
 _UNSEEN = -2

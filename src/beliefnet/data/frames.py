@@ -13,10 +13,12 @@ from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
 from beliefnet.data import cluster
 from beliefnet.data.column import Column
+from beliefnet.data.libraries import is_instance
 from beliefnet.data.notation import Notation, is_date, tidy
 from beliefnet.data.options import ColumnOptions
-from beliefnet.data.series import is_instance, to_series, to_text
+from beliefnet.data.series import to_series, to_text
 from beliefnet.data.sources import columns_of, open_source
+from beliefnet.data.writing import write_csv as write_csv
 from beliefnet.data.writing import write_table as write_table
 
 

@@ -1,9 +1,9 @@
 """A table that has been read once: its cells, what they hold, and their coding as `Rows`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,9 +11,9 @@ import polars as pl
 from beliefnet.core.errors import InputError
 from beliefnet.core.limits import check_limit
 from beliefnet.core.parallel import parallel_map
-from beliefnet.core.progress import progress
+from beliefnet.core.progress import Advance, progress
 from beliefnet.core.rows import Rows
-from beliefnet.core.types import BLANK, Floats, Indexes
+from beliefnet.core.types import BLANK, Codes, Floats, Indexes
 from beliefnet.core.variable import Schema, Variable
 from beliefnet.data.cells import (
     FEW,
@@ -26,14 +26,17 @@ from beliefnet.data.cells import (
     encode,
     has_categories,
 )
-from beliefnet.data.chunks import Chunks, Each, choose_rows
+from beliefnet.data.chunks import Chunks, Each, InMemory, Streamed, choose_rows, join
+from beliefnet.data.cluster import OnCluster
 from beliefnet.data.coder import Coder
 from beliefnet.data.column import Column
+from beliefnet.data.condense import condensed, condensed_stream, groups
 from beliefnet.data.notation import Notation
 from beliefnet.data.sources import Source, columns_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Weights: TypeAlias = Coder | Floats | None
 
 MAX_LABELS = 1_000_000  # distinct cells in a discrete column, before recoding
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 4_000_000
@@ -55,7 +58,7 @@ class RawTable:
         self.where, self._decimal = source.where, source.decimal
         positions = {name: place for place, name in enumerate(source.names)}
         wanted = {name: positions[name] for name in names}
-        self._width = len(wanted)
+        self.names = wanted.keys()
         with progress(f"Reading {self.where}"):
             self._chunks = source.pieces.derive(_encode_piece, wanted)
             surveys = list(self._chunks.map(_survey))
@@ -92,6 +95,11 @@ class RawTable:
     def sample_cells(self, name: str) -> Cells:
         return self._sample.cells[name]
 
+    def sample_codes(self, coder: Coder) -> Codes:
+        codes = np.empty(self._sample.length, np.int16)
+        coder.write_codes(self.sample_cells(coder.column.name), codes, 0)
+        return codes
+
     def sample_numbers(self, coder: Coder) -> Floats:
         numbers = np.empty(self._sample.length)
         coder.write_numbers(self.sample_cells(coder.column.name), numbers, 0)
@@ -99,7 +107,7 @@ class RawTable:
 
     @property
     def sample_rows(self) -> Each | None:
-        most = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // max(self._width, 1), 10_000))
+        most = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // max(len(self.names), 1), 10_000))
         return choose_rows(self.lengths, most, seed=0) if self.length > most else None
 
     def notation(self, name: str) -> Notation:
@@ -121,13 +129,31 @@ class RawTable:
         return Coder(column, variable or column.variable, self.notation(column.name))
 
     def code(
-        self, schema: Schema, coders: Sequence[Coder], weights: Coder | Floats | None = None
+        self, schema: Schema, coders: Sequence[Coder], weights: Weights = None
     ) -> Chunks[Rows]:
-        """Variables with no coder are blank, and so are labels that name no state."""
+        """A row for each row. Variables with no coder are blank, as are labels of no state."""
+        return self._chunks.derive(_code_chunk, self.starts, schema, coders, self._shares(weights))
+
+    def code_condensed(
+        self, schema: Schema, coders: Sequence[Coder], weights: Weights
+    ) -> Chunks[Rows]:
+        """The same cases in any order, as few rows and chunks as pays."""
+        if isinstance(self._chunks, Streamed):
+            shares = self._shares(weights)
+            with progress("Coding", self.length) as advance:
+                coded = self._chunks.map(_code_chunk, self.starts, schema, coders, shares)
+                return condensed_stream(_counted(coded, advance), schema, self.length)
+        chunks = self.code(schema, coders, weights)
+        if isinstance(chunks, OnCluster):
+            return chunks.joined(groups(self.lengths, schema), condensed, schema)
+        rows = join(list(chunks))
+        del chunks
+        return InMemory([condensed(rows, schema)])
+
+    def _shares(self, weights: Weights) -> Each | Coder | None:
         if isinstance(weights, np.ndarray):
-            shares = Each(np.split(weights, self.starts[1:]))
-            return self._chunks.derive(_code_chunk, self.starts, schema, coders, shares)
-        return self._chunks.derive(_code_chunk, self.starts, schema, coders, weights)
+            return Each(np.split(weights, self.starts[1:]))
+        return weights
 
     @cached_property
     def _sample(self) -> RawChunk:
@@ -145,6 +171,12 @@ def for_columns(
     if length < _THREADED_ROWS:
         return list(map(function, columns))
     return parallel_map(function, columns)
+
+
+def _counted(chunks: Iterable[Rows], advance: Advance) -> Iterator[Rows]:
+    for rows in chunks:
+        advance(len(rows))
+        yield rows
 
 
 def _encode_piece(piece: Any, wanted: dict[str, int]) -> RawChunk:
@@ -203,7 +235,7 @@ def _code_chunk(
     start: int,
     schema: Schema,
     coders: Sequence[Coder],
-    weights: Coder | Floats | None,
+    weights: Weights,
 ) -> Rows:
     codes = np.empty((len(schema.discrete), chunk.length), np.int16)
     numbers = np.empty((len(schema.continuous), chunk.length))
@@ -225,7 +257,7 @@ def _code_chunk(
     return Rows(codes, numbers, _weights_of(chunk, start, weights), start)
 
 
-def _weights_of(chunk: RawChunk, start: int, weights: Coder | Floats | None) -> Floats:
+def _weights_of(chunk: RawChunk, start: int, weights: Weights) -> Floats:
     if weights is None:
         return np.ones(chunk.length)
     result = np.empty(chunk.length)

@@ -11,13 +11,13 @@ from beliefnet.core.progress import warn
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
-from beliefnet.data.chunks import InMemory, join
+from beliefnet.data.chunks import join
 from beliefnet.data.coder import Coder
 from beliefnet.data.column import Column
 from beliefnet.data.kinds import Typist
 from beliefnet.data.measurements import Measurements, NeedsStates
 from beliefnet.data.options import ColumnOptions
-from beliefnet.data.raw import RawTable
+from beliefnet.data.raw import RawTable, Weights
 from beliefnet.data.sources import Source, open_source
 from beliefnet.data.states import with_blank_state
 
@@ -54,8 +54,10 @@ def read_cases(
     ignored = options.listed("ignore")
     columns |= {name: c for name, c in known.items() if name not in columns and name not in ignored}
     if typist.numbers:
-        measurements = Measurements(table, options, typist.numbers, _sampled(table, weights))
-        measurements.settle(columns, known, needs_states)
+        measurements = Measurements(
+            table, options, columns, typist.numbers, _sampled(table, weights)
+        )
+        columns |= measurements.binned(known, needs_states)
     if options.missing == "state":
         for name in used:
             if _lacks_blank_state(columns[name], table, typist.numbers.get(name)):
@@ -65,17 +67,18 @@ def read_cases(
         raise InputError(_nothing_to_learn(table, columns.values()))
     present = set(used)
     coders = [table.coder(columns[v.name], v) for v in schema if v.name in present]
-    chunks = table.code(schema, coders, weights)
-    del table, typist  # free the uncoded cells
-    if keep_order or isinstance(chunks, InMemory):
-        chunks = InMemory([join(list(chunks))])
-    return Cases(schema, chunks, tuple(columns.values()))
+    if keep_order:
+        rows = join(list(table.code(schema, coders, weights)))
+        return Cases(schema, [rows], tuple(columns.values()))
+    return Cases(schema, table.code_condensed(schema, coders, weights), tuple(columns.values()))
 
 
 def check_matches(source: Source, columns: Sequence[Column]) -> None:
     """A variable with no column is blank, so a misspelt header must not pass in silence."""
     names = set(source.names)
-    variables = [column.name for column in columns if _is_used(column)]
+    variables = [
+        column.name for column in columns if _is_used(column) and column.reason != "hidden"
+    ]
     absent = [name for name in variables if name not in names]
     others = names.difference(column.name for column in columns)
     if variables and absent == variables and others:
@@ -119,7 +122,7 @@ def _weights_column(options: ColumnOptions, source: Source) -> Collection[str]:
     return names
 
 
-def _weights(table: RawTable, options: ColumnOptions) -> Coder | Floats | None:
+def _weights(table: RawTable, options: ColumnOptions) -> Weights:
     if options.weights is None:
         return None
     if isinstance(options.weights, str):
@@ -132,7 +135,7 @@ def _weights(table: RawTable, options: ColumnOptions) -> Coder | Floats | None:
         ) from None
 
 
-def _sampled(table: RawTable, weights: Coder | Floats | None) -> Floats | None:
+def _sampled(table: RawTable, weights: Weights) -> Floats | None:
     if isinstance(weights, Coder):
         return table.sample_numbers(weights)
     rows = table.sample_rows

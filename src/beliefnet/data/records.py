@@ -90,8 +90,11 @@ def read_records(
     ignore: Collection[str] = (),
     options: ColumnOptions | None = None,
 ) -> Records:
-    """Variables in `ignore`, and those with no column, are blank. `options` describe the file."""
-    one_of(unknown, "unknown", ("error", "blank"))
+    """Variables in `ignore`, and those with no column, are blank. `options` describe the file.
+
+    `unknown="ignore"` is "blank" with no warning, and takes a mostly unseen column too.
+    """
+    one_of(unknown, "unknown", ("error", "blank", "ignore"))
     read = {column.name: column for column in columns}
     read |= {v.name: Column.of(v) for v in schema if v.name not in read}
     opened = open_source(source, options or ColumnOptions(), list(read), keeps_empty_rows=True)
@@ -99,6 +102,12 @@ def read_records(
     used = [name for name in opened.names if name in schema.positions and name not in ignore]
     table = RawTable(opened, used)
     coders = [table.coder(read[name], schema.named(name)) for name in used]
+    if unknown != "ignore":
+        _report_unseen(table, coders, unknown)
+    return Records(source, opened, table, schema, coders, columns)
+
+
+def _report_unseen(table: RawTable, coders: Sequence[Coder], unknown: str) -> None:
     discrete = (coder for coder in coders if coder.column.kind == "discrete")
     unseen = {coder.column.name: _unseen(table, coder, unknown) for coder in discrete}
     notes = [
@@ -108,7 +117,6 @@ def read_records(
     ]
     if notes:
         warn(f"States that the model has never seen are read as blank: {'; '.join(notes)}.")
-    return Records(source, opened, table, schema, coders, columns)
 
 
 def _unseen(table: RawTable, coder: Coder, unknown: str) -> dict[str, int]:

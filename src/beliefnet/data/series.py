@@ -9,14 +9,9 @@ import polars as pl
 
 from beliefnet.core.errors import InputError
 from beliefnet.core.variable import label
+from beliefnet.data.libraries import is_instance
 
 _NOTHING = type(None)
-
-
-def is_instance(value: object, module: str, *classes: str) -> bool:
-    """`isinstance` for a library that need not be installed, without importing it."""
-    library = sys.modules.get(module)
-    return library is not None and isinstance(value, tuple(getattr(library, c) for c in classes))
 
 
 def to_series(column: Any) -> pl.Series:

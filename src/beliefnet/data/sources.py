@@ -18,8 +18,9 @@ from beliefnet.core.variable import label, loose_label
 from beliefnet.data import cluster
 from beliefnet.data.chunks import Chunks, InMemory, Loader, Streamed
 from beliefnet.data.header import MAX_COLUMNS, Wanted
+from beliefnet.data.libraries import is_instance
 from beliefnet.data.options import ColumnOptions, as_list
-from beliefnet.data.series import is_instance, to_series
+from beliefnet.data.series import to_series
 
 PIECE_CELLS = 2_000_000
 MAX_GZIPPED_PARQUET_BYTES = 500_000_000

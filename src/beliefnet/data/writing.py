@@ -11,9 +11,11 @@ import polars as pl
 from beliefnet.core.errors import InputError
 from beliefnet.core.files import FilePath, extension, writing
 from beliefnet.core.limits import check_limit
+from beliefnet.core.parallel import spans
 from beliefnet.data.delimited import FORMULA
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_575, 16_384, 32_767
+_CELLS_AT_ONCE = 2_000_000
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -30,18 +32,20 @@ def write_table(table: pl.DataFrame | Iterable[pl.DataFrame], path: FilePath) ->
             elif kind == ".xlsx":
                 _write_sheet(frames, file)
             else:
-                for number, frame in enumerate(frames):
-                    text = csv_text(frame, "," if kind == ".csv" else "\t", number == 0)
-                    file.write(text.encode())
+                write_csv(frames, file, "," if kind == ".csv" else "\t")
         except pl.exceptions.PolarsError as error:
             reason = str(error).partition("\n")[0]
             raise InputError(f"Cannot write {path}: {reason}.") from None
 
 
-def csv_text(frame: pl.DataFrame, separator: str = ",", has_header: bool = True) -> str:
+def write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str = ",") -> None:
     """An apostrophe goes before any text that a spreadsheet would run; our reader removes it."""
-    columns = [_guarded(series).alias(_guarded_name(series.name)) for series in frame]
-    return pl.DataFrame(columns).write_csv(separator=separator, include_header=has_header)
+    for number, frame in enumerate(frames):
+        guarded = pl.DataFrame([_guarded(s).alias(_guarded_name(s.name)) for s in frame])
+        for span in spans(max(frame.height, 1), max(_CELLS_AT_ONCE // max(frame.width, 1), 1)):
+            is_first = number == span.start == 0
+            text = guarded[span].write_csv(separator=separator, include_header=is_first)
+            file.write(text.encode())
 
 
 def _guarded(series: pl.Series) -> pl.Series:
