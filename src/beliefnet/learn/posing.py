@@ -148,7 +148,8 @@ def hidden_columns(hidden: object, expert: Network | None) -> list[Column]:
         size = whole_number(count, f"The number of states of {name!r}", least=2)
         check_limit(size, MAX_STATES, f"States of {name!r}")
         if name not in known:
-            columns.append(Column.of(Variable.discrete(name, range(size))))
+            column = Column.of(Variable.discrete(name, range(size)))
+            columns.append(replace(column, reason="hidden"))
         elif len(known[name].states) != size:
             raise InputError(
                 f"hidden gives {name!r} {size} states, but the expert's network gives it "
