@@ -1,0 +1,142 @@
+"""One mixture: structure search on each component's share of the cases, between steps of EM."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from beliefnet.core.parallel import parallel_map
+from beliefnet.core.rows import Rows
+from beliefnet.core.types import Floats, Structure
+from beliefnet.data.cases import Cases
+from beliefnet.learn.em.completion import complete, observed
+from beliefnet.learn.em.loop import Stopping
+from beliefnet.learn.em.structural import learn_network
+from beliefnet.learn.graphs.arcs import random_order
+from beliefnet.learn.graphs.features import Features
+from beliefnet.learn.graphs.grow import forest_growth, grow_within, suits_forest, table_structure
+from beliefnet.learn.graphs.trees import grow_forest
+from beliefnet.learn.mixtures.blend import Blend, Component
+from beliefnet.learn.mixtures.component import NetworkComponent
+from beliefnet.learn.mixtures.seeds import Seeder
+from beliefnet.learn.problem import Problem
+
+_LEAST_MEMBERSHIP = 0.02  # of a row that a component's search reads
+_EFFORT = 0.1  # of a lone network's search; later searches only descend from the last
+_COMPLETIONS = 2000  # a smaller share is completed several times over
+_MOST_COPIES = 5
+_EM_STEPS = 4  # between two searches
+SETTLED = 1e-4  # nats a case
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A mixture after a search, with what the next search starts from."""
+
+    blend: Blend
+    frames: list[Structure]  # the arcs that set each component's order
+    memberships: Floats  # components x rows, as the search saw them
+    seed: int
+    searches_orders: bool  # or draws them at random
+
+
+class MixtureSearch:
+    """On rows in memory. Each call takes the weights to use, so that cases can be held out."""
+
+    def __init__(self, problem: Problem, rows: Rows) -> None:
+        self.problem, self.rows = problem, rows
+        self.has_blanks = not observed(rows).all()
+        self.features = Features.of_rows(rows, problem.schema)
+        self.seeder = Seeder(rows, self.features)
+        is_plain = not len(problem.schema.continuous) and suits_forest(problem)
+        self.may_draw_orders = is_plain and problem.local != "table"
+        self.is_compiled = is_plain and problem.local == "tree" and not self.has_blanks
+
+    def first(
+        self, weights: Floats, memberships: Floats, seed: int, searches_orders: bool
+    ) -> Stage:
+        return self._searched(weights, memberships, None, seed, searches_orders)
+
+    def fresh(self, weights: Floats, size: int, seed: int, searches_orders: bool) -> Stage:
+        memberships = self.seeder.memberships(weights, size, np.random.default_rng(seed))
+        return self.first(weights, memberships, seed, searches_orders)
+
+    def following(self, stage: Stage, weights: Floats, steps: int = _EM_STEPS) -> Stage:
+        """Some steps of EM, and then a search on the statistics that the mixture expects."""
+        blend = stage.blend
+        if steps:
+            stopping = Stopping(SETTLED * weights.sum(), steps, self.problem.deadline)
+            run = blend.fitted(
+                Cases(self.problem.schema, [self.rows.reweighted(weights)]), stopping
+            )
+            if run.stopped_early:
+                self.problem.stops.append("EM was stopped")
+            blend = run.model
+        memberships = blend.memberships(self.rows)[0]
+        before = replace(stage, blend=blend)
+        return self._searched(weights, memberships, before, stage.seed, stage.searches_orders)
+
+    def _searched(
+        self, weights: Floats, memberships: Floats, before: Stage | None, seed: int, searches: bool
+    ) -> Stage:
+        kept = memberships * (memberships >= np.minimum(_LEAST_MEMBERSHIP, memberships.max(0)))
+        shares = kept * (weights / kept.sum(0))
+        sizes = shares.sum(1)
+        shares[sizes < 1e-6] = weights * (1e-6 / weights.sum())  # an unused one stays valid
+
+        def search(index: int) -> tuple[Component, Structure]:
+            problem = replace(self.problem, seed=seed * len(shares) + index)
+            if before is None:
+                return self._component(problem, shares[index], searches, None, None)
+            earlier = before.blend.components[index], before.frames[index]
+            return self._component(problem, shares[index], searches, *earlier)
+
+        found = parallel_map(search, range(len(shares)))
+        blend = Blend.of([component for component, _ in found], sizes, np.ones(len(sizes)))
+        return Stage(blend, [frame for _, frame in found], memberships, seed, searches)
+
+    def _component(
+        self,
+        problem: Problem,
+        weights: Floats,
+        searches_orders: bool,
+        earlier: Component | None,
+        start: Structure | None,
+    ) -> tuple[Component, Structure]:
+        frame: Structure = ((),) * len(problem.schema)
+        if searches_orders or not self.is_compiled:
+            cases = self._completed(problem, weights, earlier)
+        if searches_orders:
+            effort = problem.effort * _EFFORT * (start is None)
+            frame = table_structure(replace(problem, effort=effort), cases, start)
+        if problem.local == "table":
+            return NetworkComponent.of_tables(problem, frame, cases), frame
+        order = random_order(self.problem, frame, np.random.default_rng(problem.seed))
+        if self.is_compiled:
+            growth = forest_growth(problem)
+            return grow_forest(self.features, weights, order, growth, self._base), frame
+        return NetworkComponent.of_grown(problem, grow_within(problem, cases, frame, order)), frame
+
+    def _completed(self, problem: Problem, weights: Floats, earlier: Component | None) -> Cases:
+        """A component's share of the rows, with blanks drawn from its posterior."""
+        rows = self.rows.reweighted(weights).take(weights > 0)
+        cases = Cases(problem.schema, [rows])
+        if not self.has_blanks:
+            return cases
+        if isinstance(earlier, NetworkComponent):
+            network = earlier.network
+        else:
+            is_hidden = cases.blank_weights >= cases.total * (1 - 1e-9)
+            is_bare = not is_hidden.any() and not problem.expected.any()
+            most = 0 if is_bare else problem.max_parents
+            network = learn_network(replace(problem, local="table", max_parents=most), cases)
+        copies = np.clip(_COMPLETIONS / cases.total, 1, _MOST_COPIES)
+        return cases.derive(complete, network, copies, problem.seed)
+
+    @cached_property
+    def _base(self) -> Floats:
+        """Every variable's probabilities in the whole table."""
+        sizes, weights = self.features.sizes, self.rows.weights
+        return (self.features.state_counts(weights) + np.repeat(1 / sizes, sizes)) / (
+            weights.sum() + 1
+        )
