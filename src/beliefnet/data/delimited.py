@@ -22,25 +22,27 @@ from beliefnet.core.progress import warn
 from beliefnet.data.chunks import Loader
 from beliefnet.data.header import HEAD_ROWS, Header, Wanted, find_header, only_cases, usual_width
 from beliefnet.data.notation import decimal_mark, is_number
+from beliefnet.data.options import ColumnOptions
 from beliefnet.data.text import encoding_of
 
 BLOCK_BYTES = 1 << 23  # also the longest line
 FORMULA = r"'*(?:[=@\t\r]|[+-].)"  # how a cell starts that a spreadsheet would run
 _SEPARATORS = "\t;|,"  # a comma last: it also occurs within numbers
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _HEAD_BYTES = 1 << 18
 
 
 class DelimitedFile:
-    def __init__(self, path: FilePath, wanted: Wanted, encoding: str | None) -> None:
+    def __init__(self, path: FilePath, wanted: Wanted, options: ColumnOptions) -> None:
         self._path = path
         with reading(path) as file:
             start = file.read(BLOCK_BYTES)
         while len(start) > BLOCK_BYTES - 64 and start[-1] >= 0x80:  # end on a whole character
             start = start[:-4]
-        self._encoding = codecs.lookup(encoding or encoding_of(start, path)).name
+        self._encoding = codecs.lookup(options.encoding or encoding_of(start, path)).name
         block = next(self._blocks())
         head = _decoded(block[: _line_end(block, _HEAD_BYTES)], path)
-        if "\0" in head:
+        if 10 * head.count("\0") > len(head):
             raise InputError(f"{path} is not text, or is UTF-16 with no mark: name its `encoding`.")
         lines = list(islice(_lines(head), HEAD_ROWS))
         separator = _find_separator(lines, may_be_spaced=extension(path) != ".csv")
@@ -52,7 +54,10 @@ class DelimitedFile:
         self._parser = _Parser(str(path), separator, header, wanted)
         self.names = header.names
         cells = {cell.strip() for row in rows[header.skipped :] for cell in row[:60]}
-        self.decimal = decimal_mark(cells)
+        self.decimal = options.decimal or decimal_mark(cells)
+        if self.decimal is None and separator == ";":
+            for cell in sorted(filter(_GROUPED.fullmatch, cells))[:1]:
+                warn(f'{path}: the point in {cell!r} is read as decimal. If not, give decimal=",".')
 
     def loaders(self, is_remote: bool = False) -> Iterator[Loader[pl.DataFrame]]:
         """For another process, a plain file's blocks travel as their places, not as bytes."""

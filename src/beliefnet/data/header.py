@@ -19,6 +19,7 @@ MAX_COLUMNS = 100_000
 ROW_NAMES = "row"  # the name of a first column that the header leaves unnamed
 _MOST_TITLES = 30
 _MOST_JUDGED = 60  # columns that are asked whether a row is the header
+_PROSE = re.compile(r" |^(```|---|#)")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -39,7 +40,7 @@ class Header(NamedTuple):
 def find_header(rows: list[list[str]], wanted: Wanted, where: str) -> Header:
     """From the first rows of a file, which may differ in length."""
     check_limit(max(map(len, rows), default=0), MAX_COLUMNS, f"Columns in {where}")
-    rows = [[tidy(cell) for cell in row] for row in rows]
+    rows = [list(map(tidy, row)) for row in rows]
     if not any(map(any, rows)):
         raise InputError(f"{where} is empty.")
     given = [] if isinstance(wanted.names, Mapping) else list(map(str, as_list(wanted.names)))
@@ -55,7 +56,11 @@ def find_header(rows: list[list[str]], wanted: Wanted, where: str) -> Header:
         if any(first[width:]) and max(map(len, body), default=len(first)) < len(first) > 2 * width:
             raise InputError(f"The header of {where} has {len(first)} cells, its rows {width}.")
         names = _names_from(first, width, body, where, has_others=bool(given))
-        return Header(names, start + 1, first if is_rare else None)
+        skipped = start + 1
+        if body and rows[skipped] == body[0] and _holds_units(body[0], body[1:]):
+            warn(f"{where}: the row below the header seems to hold units, and is not read.")
+            skipped += 1
+        return Header(names, skipped, first if is_rare else None)
     start = next(place for place, row in enumerate(rows) if any(row) and len(row) >= width)
     names = [f"column_{place + 1}" for place in range(width)]
     if not given:
@@ -106,7 +111,7 @@ def _without_footer(frame: pl.DataFrame, where: str) -> pl.DataFrame:
         first, *others = (tidy("" if cell is None else str(cell)) for cell in frame.row(place))
         if not first and not any(others):
             continue
-        is_prose = " " in first and not is_date(first) and not is_number(first)
+        is_prose = _PROSE.search(first) and not _is_value(first)
         if not (_TOTAL.fullmatch(first) or (is_prose and not any(others))):
             break
         if (frame.to_series(0) == frame.item(place, 0)).sum() > 1:
@@ -161,7 +166,7 @@ def _header_lead(first: list[str], body: list[list[str]]) -> int:
             return len(first)
     lead = 0
     for place, cell in enumerate(first[:_MOST_JUDGED]):
-        below = [row[place] for row in body if place < len(row) and row[place] not in BLANKS]
+        below = _below(place, body)
         if not cell or not below:
             continue
         values = set(below)
@@ -175,6 +180,22 @@ def _header_lead(first: list[str], body: list[list[str]]) -> int:
     return lead
 
 
+def _holds_units(row: list[str], body: list[list[str]]) -> bool:
+    """Words above numbers, and nothing that the columns hold elsewhere."""
+    above_numbers = []
+    for place, cell in enumerate(row[:_MOST_JUDGED]):
+        below = _below(place, body)
+        if cell and (cell in below or cell in BLANKS or _is_value(cell)):
+            return False
+        if len(below) >= 5 and all(map(is_number, below[:20])):
+            above_numbers.append(cell)
+    return 2 * sum(map(bool, above_numbers)) >= max(len(above_numbers), 1)
+
+
+def _below(place: int, body: list[list[str]]) -> list[str]:
+    return [row[place] for row in body if place < len(row) and row[place] not in BLANKS]
+
+
 def _is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 
@@ -186,7 +207,7 @@ def _names_from(
     cells = (row + [""] * width)[: max(last + 1, width)]
     if not any(any(line[last + 1 :]) for line in body):
         cells = cells[: last + 1]
-    names = [cell or f"column_{place + 1}" for place, cell in enumerate(cells)]
+    names = [" ".join(cell.split()) or f"column_{place + 1}" for place, cell in enumerate(cells)]
     if not cells[0] and ROW_NAMES not in names:
         names[0] = ROW_NAMES
     name, count = Counter(names).most_common(1)[0]

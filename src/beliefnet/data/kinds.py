@@ -20,7 +20,13 @@ from beliefnet.data.column import Column, is_pattern
 from beliefnet.data.notation import BLANKS, Notation, is_code, is_date, natural_order, tidy
 from beliefnet.data.options import ColumnOptions, as_list
 from beliefnet.data.raw import RawTable
-from beliefnet.data.states import meanings, merge_spellings, plain_states, refuse_mismatch
+from beliefnet.data.states import (
+    meanings,
+    merge_spellings,
+    plain_states,
+    refuse_mismatch,
+    warn_of_slips,
+)
 
 MOST_WHOLE_STATES = 20
 _MOST_PLACEHOLDERS = 3  # different words among measurements that are taken for blanks
@@ -155,7 +161,8 @@ class Typist:
 
     def _without_words(self, column: Column, words: dict[str, int]) -> Column:
         for word in words:
-            if any(map(str.isdigit, word)) or word.lstrip("+-").lower() in ("inf", "infinity"):
+            has_digits = any(map(str.isdigit, word)) and word != "#DIV/0!"
+            if has_digits or word.lstrip("+-").lower() in ("inf", "infinity"):
                 row = self._table.first_row(column.name, word)
                 raise InputError(
                     f"Column {column.name!r} holds measurements, but {word!r}"
@@ -176,7 +183,8 @@ class Typist:
         else:
             found, merged = merge_spellings(meanings(column, counts, notation))
             states = natural_order(found)
-        reason = f"{listing(merged)} merged by letter case" if merged else ""
+        reason = f"also spelled {listing(merged)}" if merged else ""
+        warn_of_slips(name, found)
         if (least := self._options.of("rare", name)) is not None:
             column, states = _without_rare(column, found, states, whole_number(least, "rare"))
         if not states:

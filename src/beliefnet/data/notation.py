@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple
@@ -23,12 +24,18 @@ _BY_MARK = {
     for mark, group in [(".", ","), (",", ".")]
 }
 _UNIT = re.compile(r"^([+-]?) ?[$€£¥] ?| ?[$€£¥%]$")
-_TYPOGRAPHY = str.maketrans("−\u00a0\u202f\u2009", "-   ")
+_PADDING = " \0\u200b\ufeff"
 _LEADING_ZERO = re.compile(r"0\d")
 _NUMBER_IN_TEXT = re.compile(r"((?:(?<![\w.])-)?\d+(?:\.\d+)?)", re.ASCII)
 _TIME = r"(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?(?: ?([AaPp])[Mm])?Z?)?"
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)" + _TIME)
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})" + _TIME)
+_MONTH_SECOND = re.compile(r"(?P<day>\d\d?)[ -](?P<month>[A-Za-z]{3,9})[ -](?P<year>\d{4})")
+_MONTH_FIRST = re.compile(r"(?P<month>[A-Za-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})")
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
 
 
 class Notation(NamedTuple):
@@ -60,7 +67,7 @@ class Notation(NamedTuple):
 
     def time(self, text: str) -> datetime | None:
         """The date and time that `text` spells, unless day and month could be swapped."""
-        if match := _YEAR_FIRST.fullmatch(text):
+        if match := _YEAR_FIRST.fullmatch(_with_month_number(text)):
             year, month, day = map(int, match.groups()[:3])
         elif match := _YEAR_LAST.fullmatch(text):
             day, month, year = map(int, match.groups()[:3])
@@ -91,8 +98,9 @@ class Notation(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    """Without stray spaces, of any kind."""
-    return " ".join(text.replace("\u200b", "").split())
+    """Without stray spaces or padding at its ends, and with each accent in its one usual form."""
+    text = text.strip().strip(_PADDING)
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def is_code(text: str) -> bool:
@@ -110,7 +118,7 @@ def is_bare_number(text: str) -> bool:
 
 
 def is_date(text: str) -> bool:
-    return bool(_YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text))
+    return bool(_YEAR_FIRST.fullmatch(_with_month_number(text)) or _YEAR_LAST.fullmatch(text))
 
 
 def decimal_mark(labels: Iterable[str]) -> str | None:
@@ -141,7 +149,7 @@ def _natural_key(text: str) -> tuple[object, ...]:
 
 def _readings(text: str) -> dict[str, float]:
     """The number that `text` is with each decimal mark that fits it."""
-    bare = _UNIT.sub(r"\1", text.translate(_TYPOGRAPHY))
+    bare = _UNIT.sub(r"\1", text if text.isascii() else _plain_characters(text))
     readings = {}
     for mark, pattern in _BY_MARK.items():
         if pattern.fullmatch(bare):
@@ -149,6 +157,23 @@ def _readings(text: str) -> dict[str, float]:
             if math.isfinite(number := float(digits.replace(",", "."))):
                 readings[mark] = number
     return readings
+
+
+def _plain_characters(text: str) -> str:
+    """Wide digits and narrow spaces as the usual ones; but a power is not a digit."""
+    if any(unicodedata.category(character) == "No" for character in text):
+        return text
+    return unicodedata.normalize("NFKC", text).replace("−", "-")
+
+
+def _with_month_number(text: str) -> str:
+    """Dates such as "31 Jan 2024" and "January 31, 2024" as "2024-1-31"; other text as it is."""
+    match = _MONTH_SECOND.match(text) or _MONTH_FIRST.match(text)
+    if match:
+        for number, month in enumerate(_MONTHS, 1):
+            if month.startswith(match["month"].lower()):
+                return f"{match['year']}-{number}-{match['day']}{text[match.end() :]}"
+    return text
 
 
 def _day_first(labels: Iterable[str]) -> bool | None:

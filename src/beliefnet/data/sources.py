@@ -17,8 +17,9 @@ from beliefnet.core.parallel import spans
 from beliefnet.core.variable import label, loose_label
 from beliefnet.data import cluster
 from beliefnet.data.chunks import Chunks, InMemory, Loader, Streamed
-from beliefnet.data.header import MAX_COLUMNS, Wanted
+from beliefnet.data.header import HEAD_ROWS, MAX_COLUMNS, Wanted
 from beliefnet.data.libraries import is_instance
+from beliefnet.data.notation import decimal_mark
 from beliefnet.data.options import ColumnOptions, as_list
 from beliefnet.data.series import to_series
 
@@ -107,7 +108,8 @@ def _open_file(path: FilePath, options: ColumnOptions, wanted: Wanted) -> Source
         from beliefnet.data.workbook import read_sheet
 
         names, frame = read_sheet(path, wanted, options.sheet)
-        return Source(names, InMemory([frame]), where)
+        texts = (cell for c in frame.head(HEAD_ROWS) if c.dtype == pl.String for cell in c if cell)
+        return Source(names, InMemory([frame]), where, decimal_mark(texts))
     if kind == ".arff":
         from beliefnet.data.arff import read_arff
 
@@ -116,7 +118,7 @@ def _open_file(path: FilePath, options: ColumnOptions, wanted: Wanted) -> Source
         raise InputError(f"{path} is not a table in CSV, TSV, Parquet, xlsx or ARFF.")
     from beliefnet.data.delimited import DelimitedFile
 
-    file = DelimitedFile(path, wanted, options.encoding)
+    file = DelimitedFile(path, wanted, options)
     pieces = cluster.loaded(file.loaders(is_remote=True)) or Streamed(file.loaders)
     return Source(file.names, pieces, where, file.decimal)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from beliefnet.core.errors import InputError, listing
+from beliefnet.core.progress import warn
 from beliefnet.core.variable import Variable, loose_label
 from beliefnet.data.cells import add_counts
 from beliefnet.data.column import Column
@@ -21,6 +22,7 @@ from beliefnet.data.notation import (
 )
 
 _GENOTYPE = re.compile(r"(?:([a-z])\1)+")  # AA, Aa and aa are three states
+_STOPS = ".,;"
 _FEWEST_TO_JUDGE = 20  # cells, below which "mostly unseen" may be chance
 
 
@@ -32,7 +34,8 @@ def plain_states(labels: frozenset[str]) -> tuple[str, ...] | None:
         text == tidy(text) and (_is_small_code(text) or not (is_number(text) or is_date(text)))
         for text in present
     )
-    if not is_plain or not present or len(set(map(loose_label, present))) < len(present):
+    keys = {loose_label(text).rstrip(_STOPS) for text in present}
+    if not is_plain or not present or len(keys) < len(present):
         return None
     return tuple(natural_order(present))
 
@@ -47,7 +50,7 @@ def meanings(column: Column, counts: Mapping[str, int], notation: Notation) -> d
 
 
 def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, int], list[str]]:
-    """Labels that differ only in letter case become the commonest; also the others."""
+    """Labels that differ only in case or spacing become the commonest; also the others."""
     groups = defaultdict(list)
     for text in counts:
         groups[loose_label(text)].append(text)
@@ -60,6 +63,15 @@ def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, int], list[str
         merged[best] = sum(counts[text] for text in spellings)
         dropped += [text for text in spellings if text != best]
     return merged, sorted(dropped)
+
+
+def warn_of_slips(name: str, counts: Mapping[str, int]) -> None:
+    slips = [text for text in counts if text[-1] in _STOPS and text[:-1] in counts]
+    if slips:
+        warn(
+            f"{name!r} has both {slips[0]!r} and {slips[0][:-1]!r} as states. "
+            "If they are one, correct the table or `recode` it."
+        )
 
 
 def with_blank_state(column: Column) -> Column:

@@ -24,9 +24,12 @@ class Columns(Report, Mapping[str, Column]):
     def __len__(self) -> int:
         return len(self._columns)
 
+    def rows(self) -> list[tuple[str, str, str]]:
+        """Each column's name, kind and details."""
+        return [(column.name, _kind(column), _details(column)) for column in self._columns.values()]
+
     def __str__(self) -> str:
-        lines = ((c.name, _kind(c), _details(c)) for c in self._columns.values())
-        return aligned([("Column", "Read as", ""), *lines])
+        return aligned([("Column", "Read as", "Details"), *self.rows()])
 
 
 def _kind(column: Column) -> str:

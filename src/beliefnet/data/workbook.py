@@ -1,6 +1,7 @@
 """One sheet of an Excel workbook."""
 
 import io
+import logging
 import re
 import zipfile
 import zlib
@@ -16,6 +17,8 @@ from beliefnet.data.header import HEAD_ROWS, Wanted, find_header, only_cases
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELLS = 10_000_000
 _CELL_PLACE = re.compile(rb"""\br\s*=\s*["']([A-Za-z]{0,7})(\d{1,10})["']""")
+
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # it remarks on empty columns
 
 
 def read_sheet(path: FilePath, wanted: Wanted, name: str | None) -> tuple[list[str], pl.DataFrame]:
