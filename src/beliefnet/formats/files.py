@@ -8,6 +8,7 @@ from typing import Any
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.files import FilePath, extension, read_bytes, writing
 from beliefnet.core.limits import check_limit
+from beliefnet.data.text import read_text
 from beliefnet.formats.limits import MAX_FILE_BYTES, MAX_JSON_BYTES
 from beliefnet.formats.lines import naming_file
 
@@ -37,7 +38,11 @@ def load(path: FilePath) -> Any:
     name = format_of(path)
     if name == "dot":
         raise InputError(f"{path}: DOT holds no probabilities, so it is written but not read.")
-    content = read_bytes(path, _size_limit(name)) if name in _SELF_DECODING else _text(path)
+    content = (
+        read_bytes(path, _size_limit(name))
+        if name in _SELF_DECODING
+        else read_text(path, MAX_FILE_BYTES)
+    )
     with naming_file(path):
         return _module(name).read(content)
 
@@ -58,7 +63,7 @@ def save(model: Any, path: FilePath) -> None:
 
 def load_evidence(path: FilePath, model: Any) -> dict[str, str]:
     """The findings in a UAI evidence file, which numbers `model`'s variables and states."""
-    text = _text(path)
+    text = read_text(path, MAX_FILE_BYTES)
     with naming_file(path):
         return _module("uai").read_evidence(text, model.schema)
 
@@ -78,8 +83,3 @@ def _module(name: str) -> ModuleType:
 
 def _size_limit(name: str) -> int:
     return MAX_JSON_BYTES if name == "json_models" else MAX_FILE_BYTES
-
-
-def _text(path: FilePath) -> str:
-    text = read_bytes(path, MAX_FILE_BYTES).decode("utf-8-sig")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
