@@ -80,6 +80,13 @@ def test_an_incomplete_expert_network_from_version_1():
     assert net.states("age") == ()
 
 
+def test_a_recommender_now_and_from_version_1(tmp_path):
+    kept = bn.load(SAVED / "recommender-1.json")
+    for model in (kept, saved_and_loaded(kept, tmp_path, ".json")):
+        found = model.recommend(["tea"], top=2, profile={"group": "b"})
+        assert dict(found) == pytest.approx({"milk": 0.497976894, "jam": 0.291298042})
+
+
 HEAD = '{"format": "beliefnet", "version": 1, "model": {"kind": "network", "nodes": [%s]%s}}'
 TABLE = '{"kind": "table", "name": "a", "states": ["x", "y"], %s}'
 WHOLE = TABLE % '"probabilities": [0.5, 0.5]'

@@ -1,7 +1,6 @@
 """From a file's declarations, in any order, to a network."""
 
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from itertools import islice
 from math import prod
@@ -11,12 +10,12 @@ import numpy as np
 
 from beliefnet.core.errors import (
     BeliefnetError,
-    BeliefnetWarning,
     InputError,
     listing,
     unknown_name,
 )
 from beliefnet.core.limits import check_limit
+from beliefnet.core.progress import warn
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema, Variable
 from beliefnet.data.column import Column
@@ -190,10 +189,6 @@ def table_cells(family: Family) -> int:
     if len(sizes) > MAX_TABLE_PARENTS:
         check_limit(len(sizes), MAX_TABLE_PARENTS, f"Parents in the table of {family.child.name!r}")
     return prod(sizes) * max(family.child.size, 1)
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, BeliefnetWarning, stacklevel=2)
 
 
 def _check_count(count: int, line: int) -> None:

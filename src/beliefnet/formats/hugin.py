@@ -8,8 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from beliefnet.core.errors import listing
+from beliefnet.core.progress import warn
 from beliefnet.core.variable import Variable, label
-from beliefnet.formats.builder import Family, NetworkBuilder, warn
+from beliefnet.formats.builder import Family, NetworkBuilder
 from beliefnet.formats.hugin_normals import read_normals, written_normals
 from beliefnet.formats.lines import at_line, not_modelled
 from beliefnet.formats.numbers import nested, read_number, written_rows

@@ -4,15 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-import msgspec
-import numpy as np
 from msgspec import Raw, Struct
 
 from beliefnet.core.errors import InputError
 from beliefnet.core.limits import MAX_VARIABLES, check_limit
-from beliefnet.core.variable import Schema
-from beliefnet.formats.json_nodes import NodeRecord, Record, node_record, variables_of
-from beliefnet.formats.limits import MAX_JSON_VALUES, MAX_NESTING
+from beliefnet.formats.json_nodes import NodeRecord, node_record, variables_of
+from beliefnet.formats.json_recommender import RecommenderRecord
+from beliefnet.formats.json_records import Record, check_columns, counted, decode, encode
+from beliefnet.formats.limits import MAX_NESTING
 from beliefnet.local.node import Node
 from beliefnet.models.about import About
 from beliefnet.models.dynamic import DynamicNetwork
@@ -69,12 +68,12 @@ class DynamicRecord(Record, tag="dynamic"):
         return DynamicNetwork(first, following, self.about)
 
 
-ModelRecord: TypeAlias = NetworkRecord | MixtureRecord | DynamicRecord
+ModelRecord: TypeAlias = NetworkRecord | MixtureRecord | DynamicRecord | RecommenderRecord
 
 
 def read(data: bytes) -> Any:
-    file = _decode(data.removeprefix(b"\xef\xbb\xbf"), _File)
-    if bytes(file.format) != _encode(FORMAT) or file.version < 1:
+    file = decode(data.removeprefix(b"\xef\xbb\xbf"), _File)
+    if bytes(file.format) != encode(FORMAT) or file.version < 1:
         raise InputError(f'This is no beliefnet model: it lacks "format": "{FORMAT}" or "version".')
     if file.version > VERSION:
         raise InputError(
@@ -85,15 +84,17 @@ def read(data: bytes) -> Any:
 
 
 def write(model: Any) -> bytes:
-    data = _encode(_File(Raw(_encode(FORMAT)), VERSION, _record(model, None, 1)))
+    data = encode(_File(Raw(encode(FORMAT)), VERSION, _record(model, None, 1)))
     # A line for each node. Inside strings, quotation marks are escaped and cannot match.
     return data.replace(b'{"kind":', b'\n{"kind":') + b"\n"
 
 
 def _model(data: Raw, about: About | None, depth: int) -> Any:
-    record: ModelRecord = _decode(data, ModelRecord)
+    record: ModelRecord = decode(data, ModelRecord)
+    if isinstance(record, RecommenderRecord):
+        return record.model()
     model = record.model(about, depth)
-    _check_columns(model.about, model.schema)
+    check_columns(model.about.columns, model.schema)
     return model
 
 
@@ -109,57 +110,19 @@ def _record(model: Any, shared: About | None, depth: int) -> Raw:
         components = [_record(component, model.about, depth + 1) for component in model.components]
         record = MixtureRecord(model.weights.tolist(), components, about)
     else:
-        raise InputError(f"JSON cannot hold a {type(model).__name__}.")
-    return Raw(_encode(record))
+        from beliefnet.apps.recommender import Recommender
+
+        if not isinstance(model, Recommender):
+            raise InputError(f"JSON cannot hold a {type(model).__name__}.")
+        record = RecommenderRecord.of(model)
+    return Raw(encode(record))
 
 
 def _node_records(data: Raw) -> list[NodeRecord]:
-    records = _decode(_counted(data), list[NodeRecord])
+    records = decode(counted(data), list[NodeRecord])
     check_limit(len(records), MAX_VARIABLES, "Variables")
     return records
 
 
 def _encoded_nodes(nodes: Iterable[Node]) -> Raw:
-    return _counted(Raw(_encode(list(map(node_record, nodes)))))
-
-
-def _counted(data: Raw) -> Raw:
-    if len(data) > MAX_JSON_VALUES:
-        text = np.frombuffer(memoryview(data), np.uint8)
-        pieces = np.array_split(text, len(text) // MAX_JSON_VALUES)
-        commas = sum(int(np.count_nonzero(piece == ord(","))) for piece in pieces)
-        check_limit(commas, MAX_JSON_VALUES, "Values in one network")
-    return data
-
-
-def _check_columns(about: About, schema: Schema) -> None:
-    """Kernels trust the codes that columns give, so each must fit its variable."""
-    for column in about.columns:
-        if column.name not in schema.positions:
-            continue
-        variable = schema.named(column.name)
-        kinds = ("continuous",) if variable.is_continuous else ("discrete", "binned")
-        if (
-            column.kind not in (*kinds, "ignored")
-            or (column.cuts and len(column.cuts) >= variable.size)
-            or list(column.cuts) != sorted(column.cuts)
-            or (variable.states and column.blank_state not in (None, *variable.states))
-        ):
-            raise InputError(f"The column {column.name!r} does not fit its variable.")
-
-
-def _decode(data: bytes | Raw, kind: Any) -> Any:
-    try:
-        return msgspec.json.decode(data, type=kind)
-    except (msgspec.MsgspecError, UnicodeDecodeError) as error:
-        raise InputError(f"This is no valid model: {error}.") from None
-    except RecursionError:
-        raise InputError("The JSON is nested too deeply.") from None
-
-
-def _encode(value: object) -> bytes:
-    return msgspec.json.encode(value, enc_hook=_plain_number)
-
-
-def _plain_number(value: Any) -> Any:
-    return value.item()  # NumPy's scalars
+    return counted(Raw(encode(list(map(node_record, nodes)))))

@@ -5,22 +5,19 @@ from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import asdict
 
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.variable import Variable
 from beliefnet.formats.builder import Family, table_cells
+from beliefnet.formats.json_records import Record
 from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.local.gaussian import Gaussian
 from beliefnet.local.node import Node, parent_names
 from beliefnet.local.noisy import NoisyMax
 from beliefnet.local.sketch import OpenVariable, Opinion, Sketch, partly_stated
 from beliefnet.local.table import Table
-
-
-class Record(Struct, tag_field="kind", omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """A field that is not understood might change the answers, so it is an error."""
 
 
 class _NodeRecord(Record):
@@ -73,7 +70,7 @@ class TableRecord(_NodeRecord, tag="table"):
 class GaussianRecord(_NodeRecord, tag="gaussian"):
     mean: list[float] | None = None
     sd: list[float] | None = None
-    weights: dict[str, list[float]] = {}
+    weights: dict[str, list[float]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, node: Gaussian) -> "GaussianRecord":

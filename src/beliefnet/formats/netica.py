@@ -9,9 +9,10 @@ from itertools import pairwise
 
 from beliefnet.core.errors import InputError, listing, unknown_name
 from beliefnet.core.limits import MAX_STATES, check_limit
+from beliefnet.core.progress import warn
 from beliefnet.core.variable import Variable, label
 from beliefnet.data.column import Column
-from beliefnet.formats.builder import Family, NetworkBuilder, warn
+from beliefnet.formats.builder import Family, NetworkBuilder
 from beliefnet.formats.lines import LineError, at_line, not_modelled
 from beliefnet.formats.numbers import nested, read_count, read_number, written_rows
 from beliefnet.formats.properties import read_point, written_point

@@ -8,9 +8,10 @@ import numpy as np
 
 from beliefnet.core.errors import listing
 from beliefnet.core.limits import MAX_STATES, check_limit
+from beliefnet.core.progress import warn
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema, Variable
-from beliefnet.formats.builder import Family, NetworkBuilder, warn
+from beliefnet.formats.builder import Family, NetworkBuilder
 from beliefnet.formats.limits import MAX_FILE_CELLS, MAX_FILE_VARIABLES, MAX_TABLE_PARENTS
 from beliefnet.formats.lines import LineError, at_line, excerpt, not_modelled
 from beliefnet.formats.numbers import from_agrum_order, read_count, read_numbers, written_rows

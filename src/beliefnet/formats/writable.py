@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from beliefnet.core.errors import InputError, listing
 from beliefnet.core.limits import check_limit
-from beliefnet.formats.builder import Family, table_cells, warn
+from beliefnet.core.progress import warn
+from beliefnet.formats.builder import Family, table_cells
 from beliefnet.formats.limits import MAX_FILE_CELLS, MAX_FILE_VARIABLES
 from beliefnet.formats.spelling import own_readings
 from beliefnet.local.gaussian import Gaussian

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from beliefnet.core.progress import warn
 from beliefnet.core.variable import Variable
-from beliefnet.formats.builder import Family, NetworkBuilder, warn
+from beliefnet.formats.builder import Family, NetworkBuilder
 from beliefnet.formats.lines import at_line, not_modelled
 from beliefnet.formats.numbers import from_agrum_order, written_rows
 from beliefnet.formats.properties import read_point
