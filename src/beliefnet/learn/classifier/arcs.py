@@ -9,32 +9,29 @@ from beliefnet.core.progress import progress
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import BLANK, Floats, Structure
 from beliefnet.data.cases import Cases
-from beliefnet.learn.classifier.climb import Blanket, Parents
+from beliefnet.learn.classifier.climb import Blanket
 from beliefnet.learn.classifier.folds import Folds
 from beliefnet.learn.counting import count_families
 from beliefnet.learn.problem import Problem, arc_matrix
+from beliefnet.learn.search.tree import maximum_branching
 from beliefnet.learn.smoothing import dependence
 from beliefnet.models.network import Network
 
 _MOST_ROWS = 50_000
 _MOST_VOTES = 1_000_000  # classes x rows
 _MOST_FEATURES = 100
-PARTNERS = 3
-SWEEPS = 3
-STARTS = "gnte"
-CLIMBED = 1
+_MOST_CAUSES = 10  # the strongest features, which may become parents of the target
+_PARTNERS = 3  # of a feature: its strongest links, which may become its parents
+_SWEEPS = 3
 
 
 def wants_classifier(problem: Problem) -> bool:
-    """A search, score or prior that the user chose is followed as it is."""
-    is_free = problem.is_prior_default and not any(problem.prior.structure)
-    if (
-        problem.target is None
-        or not is_free
-        or (problem.search, problem.local) != ("auto", "table")
-    ):
+    """A prior, a score or another search that the user chose is followed as it is."""
+    if problem.target is None or problem.schema[problem.target].size < 2:
         return False
-    return problem.schema[problem.target].size > 1 and not problem.must_stop()
+    is_free = problem.is_prior_default and not any(problem.prior.structure)
+    is_default = (problem.search, problem.local) == ("orders", "table")
+    return is_free and is_default and not problem.must_stop()
 
 
 def around_target(problem: Problem, network: Network, cases: Cases) -> Problem | None:
@@ -43,32 +40,39 @@ def around_target(problem: Problem, network: Network, cases: Cases) -> Problem |
     assert target is not None
     rows = cases.sample(min(_MOST_ROWS, _MOST_VOTES // schema[target].size), problem.seed)
     rows = rows.take(rows.codes[schema.slots[target]] >= 0)
-    if not len(rows):
+    if not rows.weights.any():
         return None
     folds = Folds(schema, target, rows, _filled(rows, network, target, problem.seed), problem.seed)
     features, links = _links(problem, folds, rows)
-    own = dict(enumerate(map(frozenset, network.structure)))
-    own = {v: own[v] for v in schema.discrete.tolist() if v == target or target in own[v]}
-    given = Blanket(problem, folds, own)
+    own = {
+        child: frozenset(parents)
+        for child, parents in enumerate(network.structure)
+        if schema.sizes[child] and target in (child, *parents)
+    }
     naive = {feature: frozenset([target]) for feature in features}
-    kinds = {"g": own, "n": naive, "t": _tree(features, links, target), "e": {}}
-    starts = [Blanket(problem, folds, kinds[k]) for k in STARTS]
-    starts.sort(key=lambda blanket: -blanket.score)
-    with progress("Tuning the arcs around the target", SWEEPS * len(features)) as advance:
-        for best in starts[:CLIMBED]:
-            for _ in range(SWEEPS):
-                changed = best.improve(target, features[:10])
-                for feature, line in zip(features, links, strict=True):
-                    if not problem.must_stop():
-                        ranked = np.argsort(-line, kind="stable")[:PARTNERS]
-                        changed |= best.improve(
-                            feature, [features[k] for k in ranked if line[k] > 0]
-                        )
-                    advance(1)
-                if not changed:
-                    break
-    best = max(starts, key=lambda blanket: blanket.score)
-    return _fixing(problem, best) if best.beats(best.logs, given.logs) else None
+    tree = maximum_branching(np.maximum(links - np.log(len(schema)), 0))
+    augmented = naive | {features[to]: frozenset([target, features[by]]) for by, to in tree}
+    starts = [Blanket(problem, folds, families) for families in (own, {}, naive, augmented)]
+    given, best = starts[0].logs, max(starts, key=lambda blanket: blanket.score)
+    try:
+        _climb(problem, best, features, links)
+    except KeyboardInterrupt:
+        problem.stops.append("interrupted")
+    return _fixing(problem, best) if best.beats(best.logs, given) else None
+
+
+def _climb(problem: Problem, blanket: Blanket, features: list[int], links: Floats) -> None:
+    choices = [(blanket.target, features[:_MOST_CAUSES])]
+    for feature, line in zip(features, links, strict=True):
+        strongest = np.argsort(-line, kind="stable")[:_PARTNERS]
+        choices.append((feature, [features[other] for other in strongest if line[other] > 0]))
+    with progress("Tuning the arcs around the target", _SWEEPS * len(choices)) as advance:
+        unchanged = 0
+        for child, partners in choices * _SWEEPS:
+            if unchanged == len(choices) or problem.must_stop():
+                return
+            unchanged = 0 if blanket.improve(child, partners) else unchanged + 1
+            advance(1)
 
 
 def _filled(rows: Rows, network: Network, target: int, seed: int) -> Rows:
@@ -93,27 +97,13 @@ def _links(problem: Problem, folds: Folds, rows: Rows) -> tuple[list[int], Float
     ]
     alone = [dependence(c) for c in count_families(rows, schema, [(target, v) for v in others])]
     features = [others[k] for k in np.argsort(np.negative(alone), kind="stable")[:_MOST_FEATURES]]
-    links = np.full((len(features),) * 2, -np.inf)
+    links = np.zeros((len(features),) * 2)
     for one, other in combinations(range(len(features)), 2):
         family = (target, features[one], features[other])
         if folds.fits(family):
             (by_class,) = count_families(rows, schema, [family])
             links[one, other] = links[other, one] = sum(map(dependence, by_class))
     return features, links
-
-
-def _tree(features: list[int], links: Floats, target: int) -> dict[int, Parents]:
-    """Tree-augmented naive Bayes: beside the target, each column has its strongest link."""
-    families: dict[int, Parents] = {}
-    strongest, through = np.full(len(features), -np.inf), np.zeros(len(features), dtype=np.int64)
-    waiting = list(range(len(features)))
-    while waiting:
-        nearest = waiting.pop(int(strongest[waiting].argmax()))
-        partner = [features[through[nearest]]] if strongest[nearest] > 0 else []
-        families[features[nearest]] = frozenset([target, *partner])
-        through[links[nearest] > strongest] = nearest
-        strongest = np.maximum(strongest, links[nearest])
-    return families
 
 
 def _fixing(problem: Problem, blanket: Blanket) -> Problem:

@@ -12,8 +12,8 @@ from beliefnet.learn.problem import Problem, structure_of
 
 Parents: TypeAlias = frozenset[int]
 
-LEAST_GAIN = 1.0  # nats
-STANDARD_ERRORS = 1.0  # that a gain must exceed, so that few moves are luck
+_LEAST_GAIN = 1.0  # nats
+_STANDARD_ERRORS = 1.0  # that a gain must exceed, so that few moves are luck
 
 
 class Blanket:
@@ -42,7 +42,7 @@ class Blanket:
         weights, gains = self.folds.weights, logs - others
         gain = gains @ weights
         error = np.sqrt((gains - gain / weights.sum()) ** 2 @ weights)
-        return bool(gain > LEAST_GAIN + STANDARD_ERRORS * error)
+        return bool(gain > _LEAST_GAIN + _STANDARD_ERRORS * error)
 
     def improve(self, child: int, partners: Sequence[int]) -> bool:
         """Take the best change to one family, with new parents from `partners`, if it is good."""
