@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from beliefnet.apps.decide import decide as decide
     from beliefnet.apps.information import mutual_information as mutual_information
-    from beliefnet.apps.pictures import draw as draw
     from beliefnet.apps.recommender import Recommender as Recommender
     from beliefnet.apps.why import why as why
     from beliefnet.core.errors import BeliefnetError as BeliefnetError
@@ -42,6 +41,7 @@ if TYPE_CHECKING:
     from beliefnet.models.explanation import Explanation as Explanation
     from beliefnet.models.mixture import Mixture as Mixture
     from beliefnet.models.network import Network as Network
+    from beliefnet.models.pictures.scenes import draw as draw
     from beliefnet.models.posterior import Posterior as Posterior
 
 _HOMES = {
@@ -66,7 +66,7 @@ _HOMES = {
     "compare": "learn.compare",
     "cross_validate": "learn.folds",
     "decide": "apps.decide",
-    "draw": "apps.pictures",
+    "draw": "models.pictures.scenes",
     "evaluate": "learn.evaluate",
     "fit": "learn.fit",
     "learn": "learn.learner",

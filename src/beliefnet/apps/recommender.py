@@ -180,10 +180,10 @@ class Recommender:
         return signs
 
     def _codes(self, labels: Iterable[object], unknown: str) -> list[int]:
-        if one_of(unknown, "unknown", ("error", "blank")) == "error":
+        if one_of(unknown, "unknown", ("error", "blank", "ignore")) == "error":
             return [self.item_variable.code(label) for label in labels]
         found = [self.item_variable.find(label) for label in labels]
-        if None in found:
+        if None in found and unknown == "blank":
             warn(f"Items that the recommender has never seen were left out: {found.count(None)}.")
         return [BLANK if code is None else code for code in found]
 

@@ -52,6 +52,7 @@ def read_utilities(
     for action in settings.keys() - set(actions):
         raise unknown_name("action", action, actions, "among the interventions")
 
+    cells = {model.schema.typed(name).name: line for name, line in cells.items()}
     subjects = [model.schema.index(name) for name in cells]
     codes = [_codes(model, name, line) for name, line in cells.items()]
     shape = [model.schema[index].size for index in subjects]

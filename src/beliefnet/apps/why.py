@@ -1,6 +1,7 @@
 """Why a target has the probability that it has."""
 
 from dataclasses import asdict, dataclass
+from math import inf
 from typing import Any
 
 from beliefnet.apps.sensitivity import Sensitivity, sensitivities
@@ -91,3 +92,13 @@ def why(
         alone - posterior.log_evidence,
         tuple(sensitivities(model, findings, target, code, whole_number(top, "top", least=0))),
     )
+
+
+def contradiction(model: Model, given: Given) -> list[str]:
+    """Of impossible findings, some that cannot hold together but can without any one of them."""
+    kept = dict(given or {})
+    for name in list(kept):
+        others = {other: finding for other, finding in kept.items() if other != name}
+        if model.engine.log_evidence(model.findings.read(others)) == -inf:
+            kept = others
+    return list(kept)

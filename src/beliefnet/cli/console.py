@@ -31,12 +31,10 @@ def show(result: Any, as_json: bool) -> None:
 
 def write_tables(tables: Iterable[Any], output: Path | None) -> None:
     """Write the parts of one table to a file, else as CSV to standard output."""
-    from beliefnet.data.frames import write_table
-    from beliefnet.data.writing import csv_text
+    from beliefnet.data.frames import write_csv, write_table
 
     if output is None:
-        for place, table in enumerate(tables):
-            sys.stdout.write(csv_text(table, has_header=place == 0))
+        write_csv(tables, sys.stdout.buffer)
     else:
         write_table(tables, output)
         note(f"Wrote {output}.")

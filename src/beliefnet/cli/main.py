@@ -39,6 +39,7 @@ for command in (
     validation.strength,
     validation.compare,
     files.show,
+    files.explore,
     files.convert,
 ):
     app.command()(command)

@@ -1,10 +1,13 @@
 """Plain-text tables for terminals and notebooks."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from html import escape
 
 
 def printable(text: str) -> str:
     """Users' text with control characters spelled out, so that it cannot drive a terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
@@ -31,3 +34,6 @@ class Report:
 
     def __repr__(self) -> str:
         return str(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,7 @@ def label(value: object) -> str:
 
 def loose_label(text: str) -> str:
     """What is left of a label when spaces, letter case and a trailing ".0" do not matter."""
-    folded = " ".join(text.split()).casefold()
+    folded = normalize("NFC", " ".join(text.split())).casefold()  # NFKC would make 10² into 102
     whole, point, fraction = folded.partition(".")
     is_whole_number = point and whole.lstrip("+-").isdigit() and not fraction.strip("0")
     return whole if is_whole_number else folded

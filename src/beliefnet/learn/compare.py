@@ -48,6 +48,12 @@ class Move:
             return f"mean of {self.variable}"
         return conditional_text(self.variable, self.state, self.parents)
 
+    @property
+    def texts(self) -> list[str]:
+        """`before` and `after`, for people."""
+        numbers = self.before, self.after
+        return [f"{x:.6g}" if self.state is None else probability_text(x) for x in numbers]
+
 
 def compare(before: Network, after: Network) -> "Comparison":
     """Arcs added, removed and reversed, and the tables that moved most. Variables match by name."""
@@ -102,7 +108,7 @@ class Comparison(Report):
         lines = lines or ["No arc changed."]
         lines.append(f"Distance between equivalence classes: {self.distance}")
         moves = [
-            (move.subject, _number(move, move.before), "->", _number(move, move.after))
+            (move.subject, " -> ".join(move.texts))
             for move in self.moved[:_SHOWN_MOVES]
             if move.distance >= _NOTICEABLE
         ]
@@ -153,7 +159,7 @@ def _table_move(node: Node, before: Network, after: Network) -> Iterator[Move]:
     gaps = np.maximum(rows - later, 0).sum(axis=-1) * weights / weights.sum()
     where = np.unravel_index(gaps.argmax(), gaps.shape)
     change = later[where] - rows[where]
-    state = int(np.argmax(np.abs(change) + 1e-9 * change))
+    state = int(np.argmax(np.abs(change) + 1e-9 * np.arange(len(change))))  # of two, the second
     yield Move(
         node.name,
         float(gaps.sum()),
@@ -173,7 +179,3 @@ def _normal_move(name: str, before: Network, after: Network) -> Move:
             -((old.mean - new.mean) ** 2) / spread / 4
         )
     return Move(name, sqrt(max(1 - overlap, 0.0)), None, {}, old.mean, new.mean)
-
-
-def _number(move: Move, value: float) -> str:
-    return f"{value:.6g}" if move.state is None else probability_text(value)

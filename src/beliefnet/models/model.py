@@ -253,6 +253,11 @@ class Model(ABC):
         """The positions of the variables that the evidence does not fix."""
         return self._is_open(evidence).nonzero()[0].tolist()
 
+    def _repr_html_(self) -> str:
+        from beliefnet.models.pictures.scenes import draw
+
+        return str(draw(self))
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in _REBUILT}
 
