@@ -236,7 +236,8 @@ def _enter(
         if own >= 0:
             equation[own] = 1.0
         else:
-            constant -= numbers[arcs.slots[node], row]
+            value = numbers[arcs.slots[node], row]
+            constant, magnitude = constant - value, magnitude + abs(value)
         if len(noise):
             constant += sd * noise[arcs.slots[node], row]
 

@@ -83,6 +83,10 @@ class Pieces:
         first, end = self._table[piece, layout.FIRST_NODE : layout.END_NODE + 1]
         return self._nodes[first:end]
 
+    def held_nodes(self) -> Indexes:
+        """Those in any piece of a single row."""
+        return self._nodes[: self._table[:, layout.END_NODE].max()]
+
     @cached_property
     def cell_starts(self) -> Indexes:
         """Raises `LimitError` where the tables would not fit."""
@@ -98,27 +102,32 @@ class Pieces:
         self._solve(_NOTHING._replace(logs=logs, points=points), in_parallel=True)
         return logs, points
 
-    def means(self, weights: Floats = _NO_LIST, noise: Floats = _NO_TABLE) -> Floats:
-        """The rows' numbers, with those that the pieces hold averaged over weighted cells.
+    def means(self, weights: Floats) -> Floats:
+        """The rows' numbers, with the blanks that the pieces hold averaged over weighted cells."""
+        return self._filled(_NOTHING._replace(weights=weights))
 
-        With standard normal `noise`, each is a draw from the posterior instead.
-        """
-        means = np.zeros(self._numbers.shape)
-        self._solve(_NOTHING._replace(weights=weights, noise=noise, means=means))
-        return np.where(np.isnan(self._numbers), means, self._numbers)
+    def completed(self, rng: np.random.Generator | None) -> Floats:
+        """For rows with no scopes: their numbers with posterior draws, or else with means."""
+        noise = _NO_TABLE if rng is None else rng.standard_normal(self._numbers.shape)
+        return self._filled(_NOTHING._replace(noise=noise))
 
     def normals(self) -> tuple[Floats, Floats, Floats, Floats]:
         """For rows with no scopes: means, variances, and what `log_densities` gives."""
-        means, variances = np.zeros((2, *self._numbers.shape))
+        variances = np.zeros(self._numbers.shape)
         logs, points = np.zeros((2, len(self.rows)))
-        self._solve(_NOTHING._replace(logs=logs, points=points, means=means, variances=variances))
-        return np.where(np.isnan(self._numbers), means, self._numbers), variances, logs, points
+        means = self._filled(_NOTHING._replace(logs=logs, points=points, variances=variances))
+        return means, variances, logs, points
 
     def statistics(self, weights: Floats) -> Floats:
-        """Summed over weighted cells, for `LinearSystem.unpack_statistics`."""
+        """Summed over weighted cells, for `LinearSystem.pooled_statistics`."""
         statistics = self.system.empty_statistics()
         self._solve(_NOTHING._replace(weights=weights, statistics=statistics))
         return statistics
+
+    def _filled(self, answers: Answers) -> Floats:
+        means = np.zeros(self._numbers.shape)
+        self._solve(answers._replace(means=means))
+        return np.where(np.isnan(self._numbers), means, self._numbers)
 
     def _solve(self, answers: Answers, in_parallel: bool = False) -> None:
         system, starts = self.system, self.cell_starts

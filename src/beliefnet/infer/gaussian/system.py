@@ -1,18 +1,23 @@
 """The continuous nodes of a network as flat arrays."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import accumulate, chain
+from functools import cached_property, reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from beliefnet.core.graph import children_of, topological_order
 from beliefnet.core.moments import Moments
+from beliefnet.core.parallel import spans
 from beliefnet.core.types import Codes, Flags, Floats, Indexes, Structure
+from beliefnet.infer.likelihoods import end_to_end
 from beliefnet.kernels.gaussian_pieces import Arcs
 from beliefnet.kernels.gaussian_solve import Parameters
 from beliefnet.local.leaves import POINT_TOLERANCE, Linear, cell_of
+
+_VALUES_AT_ONCE = 1 << 19
+_ROWS_AT_ONCE = 4096
 
 
 class Equation(NamedTuple):
@@ -28,7 +33,6 @@ class LinearSystem:
     """Takes equations by slot. Inside, and in `arcs`, nodes are numbered with parents first."""
 
     def __init__(self, equations: Sequence[Equation], names: Sequence[str], sizes: Indexes):
-        self.equations = equations
         self.slots = topological_order([one.regressors for one in equations], names)
         node_of = {slot: node for node, slot in enumerate(self.slots)}
         self._ordered = ordered = [equations[slot] for slot in self.slots]
@@ -37,9 +41,9 @@ class LinearSystem:
         )
         self.arcs = Arcs(
             np.array(self.slots, dtype=np.int64),
-            *_end_to_end(self.regressors),
-            *_end_to_end(children_of(self.regressors)),
-            *_end_to_end([one.parents for one in ordered]),
+            *end_to_end(self.regressors),
+            *end_to_end(children_of(self.regressors)),
+            *end_to_end([one.parents for one in ordered]),
             sizes,
         )
 
@@ -74,20 +78,29 @@ class LinearSystem:
         by_slot[[*slots]] = True
         return by_slot[self.arcs.slots]
 
+    @property
+    def everything(self) -> Flags:
+        return np.ones(len(self), dtype=np.bool_)
+
+    def blocks(self, count: int) -> list[slice]:
+        """Spans of rows whose plans are small; at least one."""
+        width = len(self) + len(self.arcs.parents) + len(self.arcs.sizes)
+        number = -(-count // min(1 + _VALUES_AT_ONCE // width, _ROWS_AT_ONCE))
+        return spans(count, -(-count // number)) if count else [slice(0, 0)]
+
     def empty_statistics(self) -> Floats:
         return np.zeros(self._statistic_strides @ self._leaf_counts)
 
-    def unpack_statistics(self, flat: Floats) -> list[Moments]:
-        """By slot, from the layout of the kernels."""
-        found, start = {}, 0
-        for slot, width, count in zip(
-            self.slots, self._widths.tolist(), self._leaf_counts.tolist(), strict=True
-        ):
-            block = flat[start : start + count * (1 + width + width * width)].reshape(count, -1)
-            lower = block[:, 1 + width :].reshape(count, width, width)
-            scatters = np.where(np.tri(width, dtype=np.bool_), lower, lower.transpose(0, 2, 1))
-            found[slot] = Moments(block[:, 0].copy(), block[:, 1 : 1 + width].copy(), scatters)
-            start += block.size
+    def pooled_statistics(self, parts: Sequence[Floats]) -> list[Moments]:
+        """By slot, from the kernels' layout. Nodes of one width are unpacked together."""
+        found: dict[int, Moments] = {}
+        widths = self._widths.repeat(self._statistic_strides * self._leaf_counts)
+        for width in np.unique(self._widths).tolist():
+            pooled = reduce(add, (_unpacked(part[widths == width], width) for part in parts))
+            nodes = np.flatnonzero(self._widths == width)
+            ends = self._leaf_counts[nodes].cumsum().tolist()
+            for node, start, end in zip(nodes.tolist(), [0, *ends], ends, strict=False):
+                found[self.slots[node]] = pooled[start:end]
         return [found[slot] for slot in range(len(self))]
 
     def fill_forward(self, codes: Codes, numbers: Floats, rng: np.random.Generator | None) -> None:
@@ -113,6 +126,8 @@ class LinearSystem:
         return 1 + self._widths + self._widths**2
 
 
-def _end_to_end(lists: Sequence[Sequence[int]]) -> tuple[Indexes, Indexes]:
-    starts = np.fromiter(accumulate(map(len, lists), initial=0), dtype=np.int64)
-    return starts, np.fromiter(chain.from_iterable(lists), dtype=np.int64)
+def _unpacked(flat: Floats, width: int) -> Moments:
+    leaves = flat.reshape(-1, 1 + width + width * width)
+    lower = leaves[:, 1 + width :].reshape(-1, width, width)
+    scatters = np.where(np.tri(width, dtype=np.bool_), lower, lower.transpose(0, 2, 1))
+    return Moments(leaves[:, 0].copy(), leaves[:, 1 : 1 + width].copy(), scatters)
