@@ -56,10 +56,10 @@ def test_pgmpy_both_ways(tmp_path, suffix):
     assert_close(bn.load(tmp_path / f"theirs{suffix}"), clinic(), 1e-3)
 
 
-@pytest.mark.parametrize("suffix", [".bif", ".xdsl"])
+@pytest.mark.parametrize("suffix", [".bif", ".xdsl", ".net"])
 def test_both_load_names_that_the_format_forbids(tmp_path, suffix):
     rows = [[0.1, 0.9], [0.2, 0.8], [0.3, 0.7]]
-    age = bn.Table("age (years)", ["<25", "[25-50)", "≥ 50"], [0.2, 0.3, 0.5])
+    age = bn.Table("age (years)", ["<25", "[25-50)", ">=50"], [0.2, 0.3, 0.5])
     net = bn.Network([age, bn.Table("table", ["1.5", "a, b"], rows, age.name)])
     path = written(net, tmp_path, suffix)
     for theirs in (from_agrum(gum.loadBN(str(path))), from_pgmpy(pgmpy_model(path))):

@@ -44,7 +44,7 @@ def _plain_text(text: str) -> str:
 
 _RULES = Rules(
     re.compile(rf"(?!(?:{_KEYWORDS})\Z)[A-Za-z_][A-Za-z0-9_]*"),
-    re.compile(r'[^"\\\x00-\x1f]+'),
+    re.compile(r'[^"\\(),\x00-\x1f]+'),  # bnlearn and pgmpy end a label at a bracket or comma
     _plain_text,
 )
 

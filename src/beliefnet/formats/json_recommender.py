@@ -1,6 +1,6 @@
 """How a recommender is stored in our JSON."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Raw, Struct
@@ -54,7 +54,8 @@ def _member_record(member: "Member") -> _MemberRecord:
         member.features,
         member.probabilities,
     )
-    return _MemberRecord(*(array.ravel().tolist() for array in arrays))
+    lists: list[Any] = [array.ravel().tolist() for array in arrays]
+    return _MemberRecord(*lists)
 
 
 def _member(record: _MemberRecord) -> "Member":
