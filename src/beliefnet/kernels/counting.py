@@ -40,9 +40,22 @@ class Index(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    own: Integers  # the family's counts, by cell
+    places: Integers  # by cell, its place in a line of a table
+    line: Integers  # the family's counts, by place
+    line_ends: NDArray[np.bool_]  # by place: whether it ends a row
     row_cells: NDArray[np.int32]
     masks: Integers  # 2 * MOST_MASKS x BLOCK
     mask_cells: Integers  # 2 * MOST_MASKS
+    extras: Integers  # by table: the added parent, if it is counted by bits; -2 by lists; else -1
+
+
+class Counts(NamedTuple):
+    """Tables end to end. A row holds the child's states for one state of the parents."""
+
+    cells: Integers
+    row_ends: NDArray[np.bool_]  # by cell: whether it is the last of its row
+    starts: Integers  # by table, and the end of the last
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -77,38 +90,6 @@ def _shared_weight(typing: Any, masks: Any, at: Any, bits: Any, to: Any, shifts:
         return call("llvm.vector.reduce.add", word, builder.load(total))
 
     return types.int64(masks, at, bits, to, shifts, span), generate
-
-
-@kernel(borrows=True)
-def count_tables(
-    codes: NDArray[np.int16],
-    weights: NDArray[np.float64],
-    lines: Integers,
-    sizes: Integers,
-    ends: Integers,
-    row_cells: NDArray[np.int32],
-    counts: NDArray[np.float64],
-) -> None:
-    """Add to the tables, which lie end to end; table t has the axes ends[t - 1] to ends[t].
-
-    A row with a blank on one of a table's axes is left out of that table.
-    """
-    axis = start = 0
-    for end in ends:
-        cells = 1
-        for row in range(len(weights)):
-            row_cells[row] = 0
-        while axis < end:
-            line, size = codes[lines[axis]], sizes[axis]
-            for row in range(len(weights)):
-                cell = row_cells[row]
-                row_cells[row] = cell * size + line[row] if (cell | line[row]) >= 0 else -1
-            cells *= size
-            axis += 1
-        for row in range(len(weights)):
-            if row_cells[row] >= 0:
-                counts[start + row_cells[row]] += weights[row]
-        start += cells
 
 
 @kernel(borrows=True)
@@ -176,33 +157,35 @@ def _count_by_bits(
     family: Integers,
     extras: Integers,
     starts: Integers,
-    own: Integers,
+    places: int,
     scratch: Scratch,
-    counts: Integers,
-) -> int:
-    """Count `own`, and the tables whose `extras` are not -1 in all but the cell returned."""
-    masks, bits, shifts = scratch.masks, index.bits, index.shifts
-    words, cells, skipped = len(shifts), len(own), -1
+    cells: Integers,
+) -> None:
+    """Count the tables whose `extras` name a variable, but for the first place of each line.
+
+    With no `places` yet, count the family itself.
+    """
+    masks, bits, shifts, words = scratch.masks, index.bits, index.shifts, len(index.shifts)
     for first in range(0, words, BLOCK):
         span = (first, min(BLOCK, words - first))
         low, high = _split_masks(index, family, first, span[1], scratch)
         for mask in range(low, high):
-            at = mask * BLOCK
-            own[scratch.mask_cells[mask]] += _shared_weight(masks, at, masks, at, shifts, span)
-        if skipped < 0 and high > low:
-            skipped = scratch.mask_cells[low]
-        for table in range(len(extras)):
+            at, cell = mask * BLOCK, scratch.mask_cells[mask]
+            if places:
+                scratch.mask_cells[mask] = scratch.places[cell]
+            else:
+                scratch.own[cell] += _shared_weight(masks, at, masks, at, shifts, span)
+        for table in range(len(extras) if places else 0):
             extra = extras[table]
             for state in range(index.sizes[extra] if extra >= 0 else 0):
                 if state != index.commonest[extra]:
                     to = (index.first_sets[extra] + state) * words + first
-                    start = starts[table] + state * cells
+                    start = starts[table] + state * places
                     for mask in range(low, high):
-                        cell = scratch.mask_cells[mask]
-                        if cell != skipped:
+                        place = scratch.mask_cells[np.uint64(mask)]
+                        if place:
                             weight = _shared_weight(masks, mask * BLOCK, bits, to, shifts, span)
-                            counts[np.uint64(start + cell)] += weight
-    return max(skipped, 0)
+                            cells[np.uint64(start + place)] += weight
 
 
 @kernel(inner=True, borrows=True)
@@ -216,34 +199,45 @@ def _find_cells(index: Index, family: Integers, row_cells: NDArray[np.int32]) ->
 
 
 @kernel(inner=True, borrows=True)
+def _arrange_line(scratch: Scratch, cells: int, states: int, skips_empty: bool) -> int:
+    """Give the family's cells their places, and return the number of those."""
+    count = 0
+    for row in range(0, cells, states):
+        for cell in range(row, row + states):
+            scratch.places[cell] = 0  # where rows without weight go
+            if scratch.own[cell] or not skips_empty or (count == 0 and cell == cells - 1):
+                scratch.places[cell], scratch.line[count] = count, scratch.own[cell]
+                scratch.line_ends[count] = False
+                count += 1
+        if count:
+            scratch.line_ends[count - 1] = True
+    return count
+
+
+@kernel(inner=True, borrows=True)
 def _finish_extra(
-    index: Index,
-    extra: int,
-    skipped: int,
-    own: Integers,
-    row_cells: NDArray[np.int32],
-    table: Integers,
+    index: Index, extra: int, by_bits: bool, scratch: Scratch, table: Integers
 ) -> None:
-    """Fill the `skipped` cell or, if that is -1, every cell; then the commonest state."""
-    cells, commonest, weights = len(own), index.commonest[extra], index.weights
-    rest = table[commonest * cells : (commonest + 1) * cells]
-    for cell in range(cells):
-        rest[cell] = own[cell]
+    """Fill each line's first place after bits, else every place; then the commonest state."""
+    commonest, weights, row_cells = index.commonest[extra], index.weights, scratch.row_cells
+    places = len(table) // index.sizes[extra]
+    rest = table[commonest * places : (commonest + 1) * places]
+    for place in range(places):
+        rest[place] = scratch.line[place]
     for code in range(index.sizes[extra]):
         if code == commonest:
             continue
         state = index.first_states[extra] + code
-        line = table[code * cells : (code + 1) * cells]
-        if skipped < 0:
+        line = table[code * places : (code + 1) * places]
+        if not by_bits:
             for row in index.listed_rows[index.list_starts[state] : index.list_starts[state + 1]]:
                 line[np.uint32(row_cells[np.uint32(row)])] += weights[np.uint32(row)]
-        counted = 0
-        for cell in range(cells):
-            counted += line[cell]
-            rest[cell] -= line[cell]
-        if skipped >= 0:
-            line[skipped] = index.totals[state] - counted
-            rest[skipped] -= line[skipped]
+        missing = index.totals[state]
+        for place in range(places):
+            missing -= line[place]
+            rest[place] -= line[place]
+        line[0] += missing
+        rest[0] -= missing
 
 
 @kernel(borrows=True)
@@ -252,19 +246,19 @@ def count_neighbours(
     members: Integers,
     owners: Integers,
     toggled: Integers,
-    starts: Integers,
-    own_counts: Integers,
-    extras: Integers,
+    skips_empty: bool,
     scratch: Scratch,
-    counts: Integers,
+    counts: Counts,
 ) -> None:
-    """Fill table t, at `starts[t]` of the zeros in `counts`: family `owners[t]` with `toggled[t]`.
+    """Table t is that of the family `owners[t]` with the parent `toggled[t]` added or removed.
 
     Each line of `members` is `(*parents, child)` padded with -1. Toggling the child changes
-    nothing. A family's tables are adjacent. `own_counts` and `extras` are scratch space.
+    nothing. A family's tables are adjacent. One with an added parent has a line for each of its
+    states; with `skips_empty`, the lines leave out the cells in which the family has no cases.
     """
-    sizes, vectors = index.sizes, len(index.shifts) // LANES
-    low = 0
+    sizes, vectors, starts = index.sizes, len(index.shifts) // LANES, counts.starts
+    own, extras, row_cells = scratch.own, scratch.extras, scratch.row_cells
+    low = starts[0] = 0
     while low < len(owners):
         high, width, cells, has_bits = low, 0, 1, True
         while high < len(owners) and owners[high] == owners[low]:
@@ -274,47 +268,60 @@ def count_neighbours(
                 width += 1
                 cells *= sizes[variable]
                 has_bits &= index.first_sets[variable] >= 0
-        family, own = members[owners[low], :width], own_counts[:cells]
-        has_bits &= cells < MOST_MASKS
+        family = members[owners[low], :width]
+        states, has_bits = sizes[family[-1]], has_bits and cells < MOST_MASKS
         for cell in range(cells):
             own[cell] = 0
-
-        needs_cells = not has_bits
-        for table in range(low, high):
-            variable, is_extra = toggled[table], True
-            for member in family:
-                is_extra &= member != variable
-            first = index.first_states[variable]
-            listed = index.list_starts[first + sizes[variable]] - index.list_starts[first]
-            is_cheap = cells * (sizes[variable] - 1) * (vectors + 8) <= 6 * listed + 64 * vectors
-            by_bits = is_extra and has_bits and is_cheap and index.first_sets[variable] >= 0
-            extras[table] = variable if by_bits else -1
-            needs_cells |= is_extra and not by_bits
-        if needs_cells:
-            _find_cells(index, family, scratch.row_cells)
-        skipped = -1
         if has_bits:
-            skipped = _count_by_bits(
-                index, family, extras[low:high], starts[low:high], own, scratch, counts
-            )
+            _count_by_bits(index, family, extras, starts, np.int64(0), scratch, counts.cells)
         else:
+            _find_cells(index, family, row_cells)
             for row in range(len(index.weights)):
-                own[np.uint32(scratch.row_cells[row])] += index.weights[row]
+                own[np.uint32(row_cells[row])] += index.weights[row]
+        places = _arrange_line(scratch, cells, states, skips_empty)
 
+        uses_lists = False
         for table in range(low, high):
-            variable, out = toggled[table], counts[starts[table] : starts[table + 1]]
-            inner, axis = 1, width - 1
+            variable, inner, axis = toggled[table], 1, width - 1
             while axis >= 0 and family[axis] != variable:
                 inner *= sizes[family[axis]]
                 axis -= 1
-            if axis < 0:
-                gap = skipped if extras[table] >= 0 else -1
-                _finish_extra(index, variable, gap, own, scratch.row_cells, out)
+            size = 1 if axis == width - 1 else sizes[variable]
+            end = starts[table + 1] = starts[table] + (places * size if axis < 0 else cells // size)
+            out, row_ends = counts.cells[starts[table] : end], counts.row_ends[starts[table] : end]
+            for cell in range(len(out)):
+                out[cell], row_ends[cell] = 0, False
+            extras[table] = -1
+            if axis >= 0:
+                cell = 0
+                for outer in range(0, len(out), inner):
+                    for _ in range(size):
+                        for place in range(outer, outer + inner):
+                            out[place] += own[cell]
+                            cell += 1
+                for last in range(states - 1, len(out), states):
+                    row_ends[last] = True
                 continue
-            summed, cell = 1 if axis == width - 1 else sizes[variable], 0
-            for outer in range(0, len(out), inner):
-                for _ in range(summed):
-                    for place in range(outer, outer + inner):
-                        out[place] += own[cell]
-                        cell += 1
+            for line in range(0, len(out), places):
+                for place in range(places):
+                    row_ends[np.uint64(line + place)] = scratch.line_ends[place]
+            first = index.first_states[variable]
+            listed = index.list_starts[first + size] - index.list_starts[first]
+            is_cheap = places * (size - 1) * (vectors + 8) <= 4 * listed + 64 * vectors
+            by_bits = has_bits and is_cheap and index.first_sets[variable] >= 0
+            extras[table] = variable if by_bits else -2
+            uses_lists |= not by_bits
+        if has_bits:
+            _count_by_bits(
+                index, family, extras[low:high], starts[low:high], places, scratch, counts.cells
+            )
+        if uses_lists:
+            if has_bits:
+                _find_cells(index, family, row_cells)
+            for row in range(len(index.weights)):
+                row_cells[row] = scratch.places[np.uint32(row_cells[row])]
+        for table in range(low, high):
+            if extras[table] != -1:
+                out = counts.cells[starts[table] : starts[table + 1]]
+                _finish_extra(index, toggled[table], extras[table] >= 0, scratch, out)
         low = high

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefnet.kernels.compile import kernel
+from beliefnet.kernels.counting import Counts
 
 Numbers = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -54,9 +55,8 @@ def _evaluate(arguments: Numbers, factors: Numbers, count: int, is_gamma: bool) 
 
 @kernel(borrows=True)
 def score_tables(
-    counts: Integers,
+    counts: Counts,
     unit: float,
-    starts: Integers,
     states: Integers,
     table_priors: Numbers,
     cell_priors: Numbers,
@@ -65,7 +65,7 @@ def score_tables(
     ends: Integers,
     scores: Numbers,
 ) -> None:
-    """Score table t, which lies at `starts[t]` in rows of `states[t]` counts of `unit`.
+    """Score each table t, of a child with `states[t]` states; its counts are multiples of `unit`.
 
     Prior counts are `cell_priors`, laid out like the counts, or else `table_priors[t]` in every
     cell. With both empty the score is the maximum log-likelihood. `arguments`, `factors` (four
@@ -77,28 +77,30 @@ def score_tables(
         size = states[table]
         prior = table_priors[table] if by_table else 0.0
         filled_cells = filled_rows = 0
-        for row in range(starts[table], starts[table + 1], size):
-            total = row_prior = 0.0
-            for place in range(size):
-                count = counts[np.uint64(row + place)] * unit
-                is_filled = count > 0
-                if by_cell:
-                    prior = cell_priors[row + place]
-                    arguments[term], factors[term] = prior, -1.0
-                    term += np.uint64(is_filled)
-                arguments[term] = prior + count
-                factors[term] = 1.0 if by_cell or by_table else count
-                term += np.uint64(is_filled)
-                filled_cells += is_filled
-                total += count
+        total = row_prior = 0.0
+        for cell in range(counts.starts[table], counts.starts[table + 1]):
+            count = counts.cells[np.uint64(cell)] * unit
+            is_filled = count > 0
+            if by_cell:
+                prior = cell_priors[cell]
                 row_prior += prior
+                arguments[term], factors[term] = prior, -1.0
+                term += np.uint64(is_filled)
+            arguments[term] = prior + count
+            factors[term] = 1.0 if by_cell or by_table else count
+            term += np.uint64(is_filled)
+            filled_cells += is_filled
+            total += count
+            if not counts.row_ends[np.uint64(cell)]:
+                continue
             if by_cell:
                 arguments[term], factors[term] = row_prior, 1.0
                 term += np.uint64(total > 0)
-            arguments[term] = row_prior + total
+            arguments[term] = total + (row_prior if by_cell else prior * size)
             factors[term] = -1.0 if by_cell or by_table else -total
             term += np.uint64(total > 0)
             filled_rows += total > 0
+            total = row_prior = 0.0
         if by_table:
             arguments[term], factors[term] = prior, -filled_cells
             term += np.uint64(1)

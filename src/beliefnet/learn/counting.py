@@ -1,5 +1,6 @@
 """Weighted counts of discrete families."""
 
+import threading
 from collections.abc import Sequence
 from math import ceil, log2, prod
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.core.variable import Schema
 from beliefnet.kernels import counting
+from beliefnet.kernels.table_counts import count_tables
 
 _MOST_STATES_WITH_BITS = 32
 _MOST_BITS_PER_ROW = 4
@@ -33,7 +35,7 @@ def count_families(rows: Rows, schema: Schema, families: Sequence[Sequence[int]]
     counts = np.zeros(starts[-1])
     row_cells = np.empty(len(rows), dtype=np.int32)
     lines = schema.slots[members]
-    counting.count_tables(
+    count_tables(
         rows.codes, rows.weights, lines, schema.sizes[members], ends, row_cells, counts
     )
     return [
@@ -77,6 +79,7 @@ class NeighbourCounter:
     def __init__(self, rows: Rows, schema: Schema, total: float) -> None:
         assert rows.codes.min(initial=0) >= 0, "a search needs cases without blanks"
         weights = np.rint(rows.weights / count_unit(total)).astype(np.int64)
+        self._threads = threading.local()
         states = int(schema.sizes.sum())
         self._index = counting.Index(
             rows.codes,
@@ -92,19 +95,32 @@ class NeighbourCounter:
         )
         counting.list_rows(self._index, np.zeros(states, dtype=np.int64))
 
-    def count(self, tables: Tables) -> Indexes:
-        counts = np.zeros(tables.starts[-1], dtype=np.int64)
-        masks = np.empty((2 * counting.MOST_MASKS, counting.BLOCK), dtype=np.int64)
-        row_cells = np.empty(len(self._index.weights), dtype=np.int32)
-        counting.count_neighbours(
-            self._index,
-            *tables[:4],
-            np.empty(tables.largest_family, dtype=np.int64),
-            np.empty_like(tables.owners),
-            counting.Scratch(row_cells, masks, np.empty(len(masks), dtype=np.int64)),
-            counts,
+    def count(self, tables: Tables, skips_empty: bool = False) -> counting.Counts:
+        """With `skips_empty`, tables may leave out empty cells, and so be shorter than planned."""
+        cells, largest = tables.starts[-1], tables.largest_family
+        counts = counting.Counts(
+            np.empty(cells, dtype=np.int64),
+            np.empty(cells, dtype=np.bool_),
+            np.empty_like(tables.starts),
         )
+        scratch = self._threads.__dict__.get("scratch")
+        if scratch is None or len(scratch.own) < largest or len(scratch.extras) < len(counts.starts):
+            scratch = self._threads.scratch = self._scratch(largest + 4096, len(counts.starts) + 4096)
+        counting.count_neighbours(self._index, *tables[:3], skips_empty, scratch, counts)
         return counts
+
+    def _scratch(self, cells: int, tables: int) -> counting.Scratch:
+        own, places, line = np.empty((3, cells), dtype=np.int64)
+        return counting.Scratch(
+            own,
+            places,
+            line,
+            np.empty(cells, dtype=np.bool_),
+            np.empty(len(self._index.weights), dtype=np.int32),
+            np.empty((2 * counting.MOST_MASKS, counting.BLOCK), dtype=np.int64),
+            np.empty(2 * counting.MOST_MASKS, dtype=np.int64),
+            np.empty(tables, dtype=np.int64),
+        )
 
 
 def count_unit(total: float) -> float:

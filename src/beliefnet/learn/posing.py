@@ -44,7 +44,7 @@ def pose(source: Any, **options: Unpack[LearnOptions]) -> tuple[Problem, Cases]:
 
     hidden = hidden_columns(options.get("hidden"), expert)
     declared = [*(declared_columns(expert) if expert else ()), *hidden]
-    needs_states = partial(_needing_states, expert, rules)
+    needs_states = partial(binned_by_need, expert, rules)
     cases = read_cases(source, column_options(options), declared, needs_states)
     check_hidden(hidden, cases)
     if is_bare_matrix:
@@ -177,7 +177,7 @@ def _default_kappa(prior: Prior, score: str) -> float:
     return 1 / len(prior.schema) if score == "auto" or any(prior.structure) else 1.0
 
 
-def _needing_states(
+def binned_by_need(
     expert: Network | None, rules: Rules, discrete: Collection[str], continuous: Collection[str]
 ) -> set[str]:
     """The measurements that can be linked with some discrete variable only as its parent."""
@@ -189,6 +189,3 @@ def _needing_states(
         one_way = forbidden[others, own].T & ~forbidden[own, others]
         needed |= {names[row] for row in np.flatnonzero((one_way | required[own, others]).any(1))}
     return needed & set(continuous)
-
-
-_check_hidden = check_hidden

@@ -14,6 +14,7 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
+from beliefnet.kernels.counting import Counts
 from beliefnet.kernels.table_scores import score_tables
 from beliefnet.learn.counting import NeighbourCounter, Tables, count_unit
 from beliefnet.learn.problem import Problem
@@ -22,7 +23,7 @@ from beliefnet.learn.scores.family import Families
 # A search adds no parent that makes a table larger than this many cells for each case.
 CELLS_PER_CASE = 4
 LEAST_CELL_LIMIT, MOST_CELL_LIMIT = 1 << 12, 1 << 20
-_GROUP_CELLS = 1 << 16  # counted and scored together, within the cache
+_GROUP_CELLS = 1 << 17  # counted and scored together, within the cache
 _PASS_CELLS = 1 << 22  # asked of chunks in one pass
 _LEAST_PRIOR = 1e-300
 _NOTHING = np.empty(0)
@@ -86,9 +87,11 @@ class DiscreteScore:
             tables = Tables(
                 members[low:high], owners[span] - low, toggled[span], own_starts, largest
             )
-            if self._counter is not None:
-                return self._evaluate(tables, children[span], self._counter.count(tables))
-            counts = self._cases.sum(_count, self._schema, self._total, tables)
+            if self._counter is None:
+                counts = self._cases.sum(_count, self._schema, self._total, tables)
+                counts = counts._replace(starts=own_starts)  # the sum has added these up too
+            else:
+                counts = self._counter.count(tables, skips_empty=not self.has_expert)
             return self._evaluate(tables, children[span], counts)
 
         if self._counter is None:
@@ -100,7 +103,7 @@ class DiscreteScore:
             scores -= 0.5 * log(max(self._total, 1)) * parameters
         return scores
 
-    def _evaluate(self, tables: Tables, children: Indexes, counts: Indexes) -> Floats:
+    def _evaluate(self, tables: Tables, children: Indexes, counts: Counts) -> Floats:
         table_priors = cell_priors = _NOTHING
         if self.has_expert:
             cell_priors = self._expert_counts(tables, children)
@@ -109,12 +112,11 @@ class DiscreteScore:
         elif self._kind != "bic":
             table_priors = self._prior.ess / (tables.starts[1:] - tables.starts[:-1])
         states, scores = self._schema.sizes[children], np.empty(len(children))
-        arguments, factors = np.empty((2, 4 * len(counts) + 1))
+        arguments, factors = np.empty((2, 4 * counts.starts[-1] + 1))
         ends = np.empty_like(states)
         score_tables(
             counts,
             count_unit(self._total),
-            tables.starts,
             states,
             table_priors,
             cell_priors,
@@ -131,7 +133,7 @@ class DiscreteScore:
             return np.maximum(np.concatenate([table.ravel() for table in exact]), _LEAST_PRIOR)
         # One more imaginary case, spread evenly, keeps every count above zero.
         cells, imagined = np.diff(tables.starts), len(self._prior.imagined_rows)
-        counts = self._imagined.count(tables) * count_unit(imagined) + np.repeat(1 / cells, cells)
+        counts = self._imagined.count(tables).cells * count_unit(imagined) + np.repeat(1 / cells, cells)
         return counts * np.repeat(self._prior.child_ess[children] / (imagined + 1), cells)
 
     @cached_property
@@ -140,7 +142,7 @@ class DiscreteScore:
         return NeighbourCounter(rows, self._schema, len(rows))
 
 
-def _count(rows: Rows, schema: Schema, total: float, tables: Tables) -> Indexes:
+def _count(rows: Rows, schema: Schema, total: float, tables: Tables) -> Counts:
     return NeighbourCounter(rows, schema, total).count(tables)
 
 

@@ -29,9 +29,10 @@ def order_search(
     greedy climb over all arcs finds any that the candidates lack.
     """
     problem = cache.problem
-    for best in greedy_search(cache, start, rng):
+    narrow = cache.narrowed(candidate_arcs(cache, start))
+    for best in greedy_search(narrow, start, rng):
         yield best
-    narrow = cache.narrowed(candidate_arcs(cache, best))
+    narrow.widen(candidate_arcs(cache, best))
     required, stage = structure_of(problem.required), stages(problem.allowed)
     budget = FAMILIES_PER_VARIABLE * len(start) * problem.effort
     restarts = round(RESTARTS * problem.effort)
