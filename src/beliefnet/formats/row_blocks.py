@@ -41,14 +41,15 @@ def written_heading(node: Node) -> str:
 
 
 class RowBlocks:
-    """Reads the blocks of one file. Large networks repeat their states from node to node, so the
-    row that each bracket names is remembered.
+    """Reads the blocks of one file. Large networks are built from repeated parts, so the row that
+    each bracket names and the table that each block holds are remembered.
     """
 
     def __init__(self, builder: NetworkBuilder, read_key: ReadKey) -> None:
         self._builder = builder
         self._read_key = read_key
         self._known_rows: dict[tuple[object, ...], dict[str, int]] = {}
+        self._known_tables: dict[tuple[object, ...], Floats | None] = {}
 
     def read(self, scanner: Scanner) -> None:
         line, names = scanner.line, read_heading(scanner)
@@ -61,7 +62,10 @@ class RowBlocks:
         self._builder.define(names[0], names[1:], make, line, is_table=not function)
 
     def _node(self, body: str, line: int, family: Family) -> Node:
-        return family.table(self._sorted(body, line, family).table())
+        key = (body, family.child.size, *[parent.states for parent in family.parents])
+        if key not in self._known_tables:
+            self._known_tables[key] = self._sorted(body, line, family).table()
+        return family.table(self._known_tables[key])
 
     def _noisy_max(self, body: str, line: int, family: Family) -> Node:
         return self._sorted(body, line, family).noisy_max()
