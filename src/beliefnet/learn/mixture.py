@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -19,7 +20,7 @@ from beliefnet.learn.graphs.forest import Forest
 from beliefnet.learn.mixtures.blend import Blend, Component
 from beliefnet.learn.mixtures.component import NetworkComponent
 from beliefnet.learn.mixtures.search import SETTLED, MixtureSearch, Stage
-from beliefnet.learn.mixtures.trials import Trial, Trials
+from beliefnet.learn.mixtures.trials import MOST_MERGED, Trial, Trials
 from beliefnet.learn.networks import about_learned, network_of
 from beliefnet.learn.options import LearnOptions
 from beliefnet.learn.posing import pose
@@ -65,7 +66,7 @@ def learn_mixture(
         trials = _tried(search, size, members)
         recipes = _recipes(trials, members)
         with progress("Learning mixtures", len(recipes)) as advance:
-            stages = [_continued(search, recipes[0])]
+            stages = [_continued(search, recipes[0], recipes[0].stages[0].seed)]
             advance(1)
             seeds = [(recipe, trials.next_seed()) for recipe in recipes[1:]]
 
@@ -104,16 +105,19 @@ def _tried(search: MixtureSearch, size: int | None, members: int | None) -> Tria
                 trials.climb(searches)
             else:
                 trials.fresh(size, searches)
-            rivals = [searches] + [not searches] * (
-                may_search and search.may_draw_orders and members != 1
-            )
+            rivals = [searches]
+            if may_search and search.may_draw_orders and members != 1:
+                rivals.append(not searches)
             for searches_orders in rivals:
                 if not search.problem.must_stop():
                     trials.fresh(max(trials.made, key=trials.score).size, searches_orders)
+            if width <= _NARROW and not search.has_hidden and 1 < (size or 2) < MOST_MERGED:
+                trials.escape(size)
     except KeyboardInterrupt:
         if not trials.made:
             raise
         search.problem.stops.append("interrupted")
+    trials.made = [trial for trial in trials.made if size in (None, trial.size)]
     return trials
 
 
@@ -130,14 +134,16 @@ def _recipes(trials: Trials, members: int | None) -> list[Trial]:
     return [best, *(trials.made[index] for index in np.searchsorted(np.cumsum(weights), points))]
 
 
-def _continued(search: MixtureSearch, trial: Trial) -> Stage:
+def _continued(search: MixtureSearch, trial: Trial, seed: int) -> Stage:
     """The trial's own mixture, searched once more with the held-out cases too."""
     if search.problem.must_stop():
         return trial.stages[0]
-    return search.following(trial.stages[0], search.rows.weights, steps=0)
+    return search.following(replace(trial.stages[0], seed=seed), search.rows.weights, steps=0)
 
 
 def _repeated(search: MixtureSearch, trial: Trial, seed: int) -> Stage:
+    if not trial.is_fresh:
+        return _continued(search, trial, seed)
     stage = search.fresh(search.rows.weights, trial.size, seed, trial.searches_orders)
     for _ in range(trial.rounds):
         if not search.problem.must_stop():

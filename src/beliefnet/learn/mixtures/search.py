@@ -45,7 +45,8 @@ class MixtureSearch:
 
     def __init__(self, problem: Problem, rows: Rows) -> None:
         self.problem, self.rows = problem, rows
-        self.has_blanks = not observed(rows).all()
+        seen = observed(rows)
+        self.has_blanks, self.has_hidden = not seen.all(), not seen.any(1).all()
         self.features = Features.of_rows(rows, problem.schema)
         self.seeder = Seeder(rows, self.features)
         is_plain = not len(problem.schema.continuous) and suits_forest(problem)
@@ -126,8 +127,7 @@ class MixtureSearch:
         if isinstance(earlier, NetworkComponent):
             network = earlier.network
         else:
-            is_hidden = cases.blank_weights >= cases.total * (1 - 1e-9)
-            is_bare = not is_hidden.any() and not problem.expected.any()
+            is_bare = not self.has_hidden and not problem.expected.any()
             most = 0 if is_bare else problem.max_parents
             network = learn_network(replace(problem, local="table", max_parents=most), cases)
         copies = np.clip(_COMPLETIONS / cases.total, 1, _MOST_COPIES)

@@ -1,6 +1,6 @@
 """Mixtures of several sizes, each judged on cases that it has not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,10 +8,13 @@ import numpy as np
 from beliefnet.core.types import Floats
 from beliefnet.infer.shares import shares
 from beliefnet.learn.em.loop import Stopping, run_em
+from beliefnet.learn.mixtures.escapes import Escapes
 from beliefnet.learn.mixtures.search import MixtureSearch, Stage
 
 SIZES = (1, 2, 3, 4, 5, 6, 8, 11, 16, 22, 32, 48)
 _PATIENCE = 2  # sizes in a row that gain nothing
+_MOST_RANDOM = 5  # components of a random start, where the size is free
+MOST_MERGED = 16
 _FOLDS = 6
 _MOST_FOLDS_USED = 3
 _ENOUGH_HELD = 600  # cases; a table with fewer in a fold is judged on several
@@ -25,6 +28,7 @@ class Trial:
     stages: list[Stage]  # one for each fold
     rounds: int  # of EM and search that clearly helped, after the first search
     logs: Floats  # of the held-out rows, fold after fold
+    is_fresh: bool  # started from clusters of independent variables
 
     @property
     def size(self) -> int:
@@ -73,15 +77,43 @@ class Trials:
 
     def fresh(self, size: int, searches_orders: bool) -> Trial:
         seed = self.next_seed()
-        return self.run([self.search.fresh(own, size, seed, searches_orders) for own in self._kept])
+        stages = [self.search.fresh(own, size, seed, searches_orders) for own in self._kept]
+        return self._run(stages, True)
 
-    def run(self, stages: list[Stage]) -> Trial:
+    def escape(self, size: int | None) -> None:
+        """Look for better optima of `size`, or of any small size, and for fewer components."""
+        escapes, problem = Escapes(self.search), self.search.problem
+
+        def run(starts: Iterable[Floats]) -> Trial:
+            seed, pairs = self.next_seed(), zip(self._kept, starts, strict=True)
+            return self._run([self.search.first(*pair, seed, True) for pair in pairs], False)
+
+        before = max(self.score(trial) for trial in self.made if size or trial.size == 1)
+        for count in [size] if size else range(2, _MOST_RANDOM + 1):
+            for spanning_trees in (True, False):
+                if problem.must_stop():
+                    return
+                seed = self.next_seed()
+                run(escapes.from_random(own, count, seed, spanning_trees) for own in self._kept)
+            before, earlier = max(map(self.score, self.made[-2:])), before
+            if before < earlier + _LEAST_GAIN:
+                break
+        best = trial = self.best()
+        if size:
+            trial = self.fresh(size + min(size, 3), True)
+        while (size or 1) < trial.size <= MOST_MERGED and not problem.must_stop():
+            trial = run(map(escapes.merged, self._kept, trial.stages))
+            if not size and self.is_better(best.logs, trial.logs):
+                break
+            best = max(best, trial, key=self.score)
+
+    def _run(self, stages: list[Stage], is_fresh: bool) -> Trial:
         """Rounds of EM and search, for as long as they help the held-out cases."""
-        trial = self._judged(stages, 0)
+        trial = self._judged(stages, 0, is_fresh)
         can_improve = trial.size > 1 or self.search.has_blanks
         while can_improve and trial.rounds < _MOST_ROUNDS and not self.search.problem.must_stop():
             stages = list(map(self.search.following, trial.stages, self._kept))
-            later = self._judged(stages, trial.rounds + 1)
+            later = self._judged(stages, trial.rounds + 1, is_fresh)
             can_improve = self.is_better(later.logs, trial.logs)
             if self.score(later) > self.score(trial):
                 trial = later if can_improve else replace(later, rounds=trial.rounds)
@@ -120,11 +152,11 @@ class Trials:
         ).model
         return weights, blended(weights)[1]
 
-    def _judged(self, stages: list[Stage], rounds: int) -> Trial:
+    def _judged(self, stages: list[Stage], rounds: int, is_fresh: bool) -> Trial:
         logs = [
             one.blend.memberships(rows)[1] for one, rows in zip(stages, self._held, strict=True)
         ]
-        return Trial(stages, rounds, np.maximum(np.concatenate(logs), -1e6))
+        return Trial(stages, rounds, np.maximum(np.concatenate(logs), -1e6), is_fresh)
 
     def _mean(self, values: Floats) -> float:
         return float((values * self._weights).sum() / self._weights.sum())
