@@ -53,11 +53,12 @@ def backoff_prior(counts: Floats, levels: list[Level]) -> Floats:
 
 
 def dependence(pairs: Floats) -> float:
-    """The log-likelihood that a table's rows gain by differing, less one for each parameter."""
+    """The log-likelihood that a table's rows gain by differing, less what luck would give."""
     rows, columns = pairs.sum(1), pairs.sum(0)
-    parameters = np.count_nonzero(pairs) - np.count_nonzero(rows) - np.count_nonzero(columns) + 1
+    height, width = int(np.count_nonzero(rows)), int(np.count_nonzero(columns))
+    used, free = int(np.count_nonzero(pairs)) - height - width + 1, (height - 1) * (width - 1)
     gain = _weighted_logs(pairs) - _weighted_logs(rows) - _weighted_logs(columns)
-    return gain + _weighted_logs(rows.sum(keepdims=True)) - max(int(parameters), 0)
+    return gain + _weighted_logs(rows.sum(keepdims=True)) - max(used, free / 2)
 
 
 def _own_strength(counts: Floats, axis: int) -> float:

@@ -13,6 +13,7 @@ from beliefnet.learn.problem import Problem, structure_of
 Parents: TypeAlias = frozenset[int]
 
 _LEAST_GAIN = 1.0  # nats
+_CELL_COST = 0.002  # nats: a huge table is not worth a slight gain
 _STANDARD_ERRORS = 1.0  # that a gain must exceed, so that few moves are luck
 
 
@@ -37,26 +38,28 @@ class Blanket:
         is_discrete = self.problem.schema.sizes[child] > 0
         return is_discrete and (child == self.target or self.target in parents)
 
-    def beats(self, logs: Floats, others: Floats) -> bool:
+    def beats(self, logs: Floats, others: Floats, cost: float = 0.0) -> bool:
         """Whether the first log posteriors are better than the others by more than luck."""
         weights, gains = self.folds.weights, logs - others
         gain = gains @ weights
         error = np.sqrt((gains - gain / weights.sum()) ** 2 @ weights)
-        return bool(gain > _LEAST_GAIN + _STANDARD_ERRORS * error)
+        return bool(gain > cost + _LEAST_GAIN + _STANDARD_ERRORS * error)
 
     def improve(self, child: int, partners: Sequence[int]) -> bool:
         """Take the best change to one family, with new parents from `partners`, if it is good."""
         own = self.parents[child]
         rest = self._votes - self._votes_of(child, own)
+        cells_before = self.folds.cells([*own, child]) if self.holds_target(child, own) else 0
         best: tuple[float, Parents, Floats, Floats] | None = None
         for parents in dict.fromkeys(self._changes(child, partners)):
             if parents == own or not self._is_legal(child, parents):
                 continue
             votes = rest + self._votes_of(child, parents)
             logs = self.folds.log_posteriors(votes)
-            score = float(logs @ self.folds.weights)
+            cost = _CELL_COST * max(self.folds.cells([*parents, child]) - cells_before, 0)
+            score = float(logs @ self.folds.weights) - cost
             is_better = best is None or score > best[0]
-            if is_better and self.beats(logs, self.logs):
+            if is_better and self.beats(logs, self.logs, cost):
                 best = score, parents, votes, logs
         if best is not None:
             _, self.parents[child], self._votes, self.logs = best

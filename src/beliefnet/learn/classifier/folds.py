@@ -33,8 +33,11 @@ class Folds:
         classes = self._codes[schema.slots[target]].astype(np.int64)
         self._truths = classes * len(origins) + np.arange(len(origins))
 
+    def cells(self, family: Sequence[int]) -> int:
+        return int(prod(self.schema.sizes[list(family)].tolist()))
+
     def fits(self, family: Sequence[int]) -> bool:
-        return prod(self.schema.sizes[list(family)].tolist()) <= _LARGEST_TABLE
+        return self.cells(family) <= _LARGEST_TABLE
 
     def votes(self, child: int, parents: Sequence[int]) -> Floats:
         """Classes x cases: log P(the child's value | its parents' values) under each class."""

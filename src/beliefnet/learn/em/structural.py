@@ -1,8 +1,8 @@
 """Arcs and numbers from cases: a search and a fit, or structural EM where values are missing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from math import isnan, prod
+from math import prod
 from typing import cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from beliefnet.learn.em.completion import complete
 from beliefnet.learn.em.hidden import RESTARTS, best_start, hidden_flags
 from beliefnet.learn.em.judge import Candidate, Judge
 from beliefnet.learn.em.loop import Stopping
+from beliefnet.learn.em.parameters import NetworkRun
 from beliefnet.learn.em.review import reviewed, thin_variables
 from beliefnet.learn.em.starts import first_estimates
 from beliefnet.learn.estimate import Estimable, LeafPrior, estimate, leaf_priors, statistics
@@ -27,7 +28,6 @@ from beliefnet.learn.networks import (
     nodes_for,
     restructured,
     smoothing_prior,
-    with_nodes,
 )
 from beliefnet.learn.problem import Problem, arc_matrix, structure_of
 from beliefnet.learn.search.structure import find_structure
@@ -35,13 +35,12 @@ from beliefnet.local.table import Table
 from beliefnet.models.about import Training
 from beliefnet.models.network import Network
 
-_MOST_ROUNDS = 12
-_BLIND_ROUNDS = 3  # where rows are too hard for a score
-_SMALL_GAIN = 1e-3  # nats a case: a round that gains less counts as idle
-_IDLE_ROUNDS = 2
+_MOST_ROUNDS = 13
+_SMALL_GAIN = 1e-3  # nats a case: the search ends with a quick round that gains less
 _COMPLETED_CASES = 20_000  # smaller tables are completed several times over
 _MOST_COPIES = 8
-_FINAL_GAIN = 1e-6  # nats a case
+_FINAL_GAIN = 1e-4  # nats a parameter; its sampling error alone is worth half a nat
+_FINAL_GAIN_A_CASE = 1e-5
 _MOST_HIDDEN_ROWS = 1_000  # in the table of a child that a hidden variable starts with
 
 
@@ -52,81 +51,95 @@ def learn_network(problem: Problem, cases: Cases) -> Network:
         return _grown(problem, cases)[0]
     network = fit_structure(problem, find_structure(problem, cases), cases)
     if wants_classifier(problem) and (fixed := around_target(problem, network, cases)):
-        return fit_structure(problem, find_structure(fixed, cases), cases)
+        return fit_structure(problem, _others_searched(fixed, cases, network), cases)
     return network
 
 
 def _structural_em(problem: Problem, cases: Cases) -> Network:
     judge = Judge(problem, cases)
-    current = _first_candidate(judge)
+    best = _started(judge, nodes_for(problem, structure_of(problem.expected)))
+    run = replace(best.run, converged=False)
     try:
         with progress("Learning from incomplete cases") as advance:
-            for current in _improvements(judge, current):  # noqa: B007, B020
+            for better in _improvements(judge, best):
+                best, run = better, replace(better.run, converged=False)
                 advance(1)
+        if not problem.must_stop():
+            run = _finished(judge, best)
     except KeyboardInterrupt:
         problem.stops.append("interrupted")
-    run = current.run
-    if not problem.must_stop():
-        stopping = Stopping(_FINAL_GAIN * cases.total, deadline=problem.deadline)
-        run = judge.refit(*_smoothed(problem, current, cases), stopping)
-    converged = run.converged and not problem.stopped_early
-    training = replace(run, iterations=judge.iterations, converged=converged).training()
-    return network_of(cases.schema, estimable(run.model), about_learned(problem, cases, training))
-
-
-def _smoothed(
-    problem: Problem, current: Candidate, cases: Cases
-) -> tuple[Network, Sequence[LeafPrior]]:
-    """The start and the priors of the last fit. Default priors rest on real values alone."""
-    network, priors = current.network, list(current.priors)
-    if not problem.is_prior_default:
-        return network, priors
-    tables = {child: node for child, node in enumerate(network.nodes) if isinstance(node, Table)}
-    available = cases.sum(statistics, cases.schema, [*tables.values()])
-    nodes, expected = list(estimable(network)), current.run.statistics.statistics
-    for (child, node), found in zip(tables.items(), available, strict=True):
-        if isinstance(found, np.ndarray) and found.any():
-            before, priors[child] = priors[child], smoothing_prior(node, found, priors[child])
-            if before is not priors[child]:
-                # The cases that EM made up follow the old prior, and would be slow to let go of it.
-                is_thin = found.sum() < 0.5 * cases.total
-                nodes[child] = estimate(node, found if is_thin else expected[child], priors[child])
-    return with_nodes(network, nodes), priors
+    about = about_learned(problem, cases, run.training(iterations=judge.iterations))
+    return network_of(cases.schema, estimable(run.model), about)
 
 
 def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
-    """The best network so far, after each round of completing the cases and searching them."""
+    """The best network so far, after each round of completing the cases and searching them.
+
+    A quick round, one descent and a review, comes before and after each full search. The first
+    makes the completions worth searching, and a later one tells whether they have settled.
+    """
     problem, cases = judge.problem, judge.cases
     for variable in _unattached(problem, cases):
         if not problem.must_stop():
             current = _attached(judge, current, variable)
             yield current
-    thin, idle = thin_variables(cases), 0
+    thin, has_hidden = thin_variables(cases), hidden_flags(cases).any()
     for number in range(_MOST_ROUNDS):
         if problem.must_stop():
             return
-        before = current
-        searched = replace(problem, seed=problem.seed + number)
-        current = _searched(judge, current, searched, is_first=number == 0)
+        before, is_quick = current.score, number % 2 == 0
+        effort = 0.0 if is_quick else problem.effort
+        searched = replace(problem, seed=problem.seed + number, effort=effort)
+        current = _searched(judge, current, searched, is_fresh=number == 0 and not has_hidden)
         yield current
-        current = reviewed(judge, current, thin, searched.seed)
-        yield current
-        idle = idle + 1 if current.score - before.score < _SMALL_GAIN * cases.total else 0
-        if idle == _IDLE_ROUNDS or (isnan(current.score) and number + 1 >= _BLIND_ROUNDS):
-            break
-    if wants_classifier(problem) and (fixed := around_target(problem, current.network, cases)):
-        completed = _completed(judge, current, problem.seed)
-        nodes = restructured(current.network, find_structure(fixed, completed))
-        yield judge.changed(current, nodes, completed)
+        if is_quick:
+            current = reviewed(judge, current, thin, searched.seed)
+            yield current
+            if number and not current.score - before > _SMALL_GAIN * cases.total:
+                break
     if problem.local != "table" and not problem.must_stop():
         completed = _completed(judge, current, problem.seed)
         yield judge.candidate(*_grown(problem, completed, current.network.structure))
 
 
-def _searched(judge: Judge, current: Candidate, problem: Problem, is_first: bool) -> Candidate:
+def _finished(judge: Judge, best: Candidate) -> NetworkRun:
+    """The arcs around a target tuned, default priors smoothed, and EM run to convergence."""
+    problem, cases = judge.problem, judge.cases
+    nodes, priors = list(estimable(best.network)), list(best.priors)
+    is_tunable = wants_classifier(problem) and not hidden_flags(cases).any()
+    if is_tunable and (fixed := around_target(problem, best.network, cases)):
+        structure = _others_searched(fixed, _completed(judge, best, problem.seed), best.network)
+        nodes = restructured(best.network, structure)
+        priors = leaf_priors(problem.prior, nodes)
+    if problem.is_prior_default:
+        tables = {child: node for child, node in enumerate(nodes) if isinstance(node, Table)}
+        available = cases.sum(statistics, cases.schema, [*tables.values()])
+        for (child, node), found in zip(tables.items(), available, strict=True):
+            if isinstance(found, np.ndarray) and found.any():  # real values alone shape a prior
+                priors[child] = smoothing_prior(node, found, priors[child])
+                # Where most values are made up, EM is slow to let go of the earlier prior.
+                if not node.has_numbers or cases.blank_weights[child] > cases.total / 2:
+                    nodes[child] = estimate(node, found, priors[child])
+    start = network_of(cases.schema, first_estimates(nodes, priors, cases))
+    gain = min(_FINAL_GAIN * start.parameter_count, _FINAL_GAIN_A_CASE * cases.total)
+    return judge.refit(start, priors, Stopping(gain, deadline=problem.deadline))
+
+
+def _others_searched(fixed: Problem, cases: Cases, network: Network) -> Structure:
+    """The fixed arcs, with the best for the other variables, starting from those of `network`."""
+    parents = [list(own) for own in structure_of(fixed.required)]
+    for child, own in enumerate(network.structure):
+        for parent in own:
+            is_new = fixed.allowed[parent, child] and parent not in parents[child]
+            if is_new and child not in reachable(parents, [parent]):
+                parents[child].append(parent)
+    start = tuple(tuple(sorted(own)) for own in parents)
+    return find_structure(replace(fixed, effort=0.0), cases, start)
+
+
+def _searched(judge: Judge, current: Candidate, problem: Problem, is_fresh: bool) -> Candidate:
     completed = _completed(judge, current, problem.seed)
     start = current.network.structure
-    is_fresh = is_first and not hidden_flags(judge.cases).any()
     structure = find_structure(problem, completed, None if is_fresh else start)
     return judge.better(current, restructured(current.network, structure), completed)
 
@@ -134,12 +147,6 @@ def _searched(judge: Judge, current: Candidate, problem: Problem, is_first: bool
 def _completed(judge: Judge, current: Candidate, seed: int) -> Cases:
     copies = np.clip(_COMPLETED_CASES // max(judge.cases.total, 1.0), 1, _MOST_COPIES)
     return judge.cases.derive(complete, current.network, float(copies), seed)
-
-
-def _first_candidate(judge: Judge) -> Candidate:
-    """The expert's and the required arcs."""
-    problem = judge.problem
-    return _started(judge, nodes_for(problem, structure_of(problem.expected)))
 
 
 def _started(judge: Judge, nodes: list[Estimable]) -> Candidate:
@@ -165,7 +172,7 @@ def _attached(judge: Judge, current: Candidate, hidden: int) -> Candidate:
     structure = _with_common_cause(problem, network.structure, hidden, judge.cases)
     current = _started(judge, restructured(network, structure))
     pruning = replace(problem, forbidden=~arc_matrix(structure), search="greedy")
-    return _searched(judge, current, pruning, is_first=False)
+    return _searched(judge, current, pruning, is_fresh=False)
 
 
 def _with_common_cause(
