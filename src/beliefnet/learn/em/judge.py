@@ -6,7 +6,7 @@ from math import log
 
 import numpy as np
 
-from beliefnet.core.moments import Moments, Statistics
+from beliefnet.core.moments import Statistics
 from beliefnet.data.cases import Cases
 from beliefnet.learn.em.loop import Stopping
 from beliefnet.learn.em.parameters import NetworkRun, fit_by_em
@@ -27,6 +27,7 @@ from beliefnet.models.network import Network
 
 _GAIN = 1e-4  # nats a case: enough to compare structures
 _MOST_STEPS = 30
+_FAIR_SHARE = 0.3
 _LEAST_COUNT = 1e-6  # EM could never leave a zero that the completions happened to give
 
 
@@ -47,7 +48,7 @@ class Judge:
     def __init__(self, problem: Problem, cases: Cases) -> None:
         self.problem, self.cases = problem, cases
         self.iterations = 0
-        self.margin = _GAIN * cases.total  # a smaller gain may be EM's own unfinished work
+        self._charges: dict[tuple[int, tuple[str, ...]], float | None] = {}
 
     def refit(self, start: Network, priors: Sequence[LeafPrior], stopping: Stopping) -> NetworkRun:
         run = fit_by_em(start, priors, self.cases, stopping, self.problem.seed)
@@ -60,8 +61,10 @@ class Judge:
             self.problem.stops.append("interrupted")
 
     def candidate(self, start: Network, priors: Sequence[LeafPrior]) -> Candidate:
-        run = self.refit(start, priors, Stopping(self.margin, _MOST_STEPS, self.problem.deadline))
-        return Candidate(run, priors, observed_score(self.problem, run, priors, self.cases.total))
+        run = self.refit(
+            start, priors, Stopping(_GAIN * self.cases.total, _MOST_STEPS, self.problem.deadline)
+        )
+        return Candidate(run, priors, self._score(run, priors))
 
     def better(self, current: Candidate, nodes: Sequence[Estimable], completed: Cases) -> Candidate:
         """`changed` if that beats `current`, or if rows are too hard for a score to say."""
@@ -88,30 +91,45 @@ class Judge:
             started[child] = estimate(node, own, lifted)
         return self.candidate(network_of(schema, started), priors)
 
+    def _score(self, run: NetworkRun, priors: Sequence[LeafPrior]) -> float:
+        """BIC of the observed data, or a Cheeseman-Stutz estimate of their marginal likelihood.
 
-def observed_score(
-    problem: Problem, run: NetworkRun, priors: Sequence[LeafPrior], total: float
-) -> float:
-    """BIC of the observed data, or the Cheeseman-Stutz estimate of their marginal likelihood.
+        Both are the observed log-likelihood less what the score charges for the parameters.
+        """
+        problem, network, expected = self.problem, run.model, run.statistics
+        fit = expected.log_likelihood + problem.log_structure_prior(network.structure)
+        if problem.score == "bic":
+            return fit - 0.5 * log(max(self.cases.total, 1.0)) * network.parameter_count
+        self._count_available(network, priors)
+        for child, node in enumerate(estimable(network)):
+            known = self._charges.get((child, node.parents)) if isinstance(node, Table) else None
+            found = expected.statistics[child]
+            fit -= self._charge(node, found, priors[child]) if known is None else known
+        return fit
 
-    Both are the observed log-likelihood less what the same score charges the expected cases.
-    """
-    network, expected = run.model, run.statistics
-    if problem.score == "bic":
-        charge = 0.5 * log(max(total, 1.0)) * network.parameter_count
-    else:
-        families = zip(estimable(network), expected.statistics, priors, strict=True)
-        charge = sum(
-            log_likelihood(node, found)
-            - log_marginal(found, _score_prior(problem, node, found, own))
-            for node, found, own in families
-        )
-    return expected.log_likelihood - charge + problem.log_structure_prior(network.structure)
+    def _count_available(self, network: Network, priors: Sequence[LeafPrior]) -> None:
+        """Charge a table for its real cases, where they are a fair share of its child's.
 
+        Expected counts put a little in every cell, and would pay for cells that no case reaches.
+        """
+        new = {
+            child: node
+            for child, node in enumerate(network.nodes)
+            if isinstance(node, Table) and (child, node.parents) not in self._charges
+        }
+        available = self.cases.sum(statistics, network.schema, [*new.values()]) if new else []
+        for (child, node), found in zip(new.items(), available, strict=True):
+            assert isinstance(found, np.ndarray)
+            shown, charge = self.cases.total - self.cases.blank_weights[child], None
+            if found.any() and found.sum() >= _FAIR_SHARE * shown:
+                found = found * (shown / found.sum())
+                charge = self._charge(estimate(node, found, priors[child]), found, priors[child])
+            self._charges[child, node.parents] = charge
 
-def _score_prior(
-    problem: Problem, node: Estimable, found: Statistics, prior: LeafPrior
-) -> LeafPrior:
-    if isinstance(found, Moments) or problem.score == "bde" or not isinstance(node, Table):
-        return prior
-    return np.full(found.shape, 1.0 if problem.score == "k2" else problem.prior.ess / found.size)
+    def _charge(self, node: Estimable, found: Statistics, prior: LeafPrior) -> float:
+        """How far the marginal likelihood of complete cases is below their fitted one."""
+        scoring, problem = prior, self.problem
+        if isinstance(node, Table) and isinstance(found, np.ndarray) and problem.score != "bde":
+            count = 1.0 if problem.score == "k2" else problem.prior.ess / found.size
+            scoring = np.full(found.shape, count)
+        return log_likelihood(node, found) - log_marginal(found, scoring)
