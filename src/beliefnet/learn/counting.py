@@ -35,9 +35,7 @@ def count_families(rows: Rows, schema: Schema, families: Sequence[Sequence[int]]
     counts = np.zeros(starts[-1])
     row_cells = np.empty(len(rows), dtype=np.int32)
     lines = schema.slots[members]
-    count_tables(
-        rows.codes, rows.weights, lines, schema.sizes[members], ends, row_cells, counts
-    )
+    count_tables(rows.codes, rows.weights, lines, schema.sizes[members], ends, row_cells, counts)
     return [
         counts[start:end].reshape(shape)
         for start, end, shape in zip(starts, starts[1:], shapes, strict=False)
@@ -104,8 +102,14 @@ class NeighbourCounter:
             np.empty_like(tables.starts),
         )
         scratch = self._threads.__dict__.get("scratch")
-        if scratch is None or len(scratch.own) < largest or len(scratch.extras) < len(counts.starts):
-            scratch = self._threads.scratch = self._scratch(largest + 4096, len(counts.starts) + 4096)
+        if (
+            scratch is None
+            or len(scratch.own) < largest
+            or len(scratch.extras) < len(counts.starts)
+        ):
+            scratch = self._threads.scratch = self._scratch(
+                largest + 4096, len(counts.starts) + 4096
+            )
         counting.count_neighbours(self._index, *tables[:3], skips_empty, scratch, counts)
         return counts
 

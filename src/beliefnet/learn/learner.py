@@ -6,6 +6,7 @@ from beliefnet.core.settings import settings
 from beliefnet.learn.em.structural import learn_network
 from beliefnet.learn.options import LearnOptions
 from beliefnet.learn.posing import pose
+from beliefnet.learn.ess import with_likeliest_ess
 from beliefnet.models.network import Network
 
 
@@ -14,7 +15,8 @@ def learn(cases: Any, *, threads: int | None = None, **options: Unpack[LearnOpti
 
     prior: the expert's network. Its arcs are where the search starts, and its probabilities are
         worth `ess` cases. It may lack arcs, numbers or variables.
-    ess: by default the cases behind a learned prior, 10 for an expert's numbers, else 1.
+    ess: by default the cases behind a learned prior, 10 for an expert's numbers, else
+        chosen from the cases (1 where `score` is given).
     kappa: the prior odds, in (0, 1], of each arc that differs from the expert's.
     rules: `Rules`, the path of a rules file, or a matrix in which 1 forbids row -> column.
     max_parents, order: further rules; parents come before their children in `order`.
@@ -30,4 +32,5 @@ def learn(cases: Any, *, threads: int | None = None, **options: Unpack[LearnOpti
     encoding, sheet: how to read columns, where the inferred way is not wanted.
     """
     with settings(threads):
-        return learn_network(*pose(cases, **options))
+        problem, coded = pose(cases, **options)
+        return learn_network(with_likeliest_ess(problem, coded), coded)

@@ -22,6 +22,7 @@ from beliefnet.learn.em.structural import learn_network
 from beliefnet.learn.options import LearnOptions
 from beliefnet.learn.posing import pose
 from beliefnet.learn.problem import Problem
+from beliefnet.learn.ess import with_likeliest_ess
 
 _EFFORT = 1 / 3  # of each sample's search, unless the caller says otherwise
 
@@ -40,7 +41,7 @@ def arc_strength(
         options["effort"] = _EFFORT
     with settings(threads):
         problem, coded = pose(cases, **options)
-        structures = _sampled_structures(problem, coded, count)
+        structures = _sampled_structures(with_likeliest_ess(problem, coded), coded, count)
     votes: Counter[tuple[int, int]] = Counter()  # in halves
     for structure in structures:
         directed, undirected = equivalence_class(structure)

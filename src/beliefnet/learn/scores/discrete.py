@@ -11,6 +11,7 @@ import numpy as np
 from beliefnet.core.limits import MAX_TABLE_CELLS
 from beliefnet.core.parallel import parallel_map
 from beliefnet.core.rows import Rows
+from beliefnet.core.settings import thread_count
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
@@ -23,7 +24,8 @@ from beliefnet.learn.scores.family import Families
 # A search adds no parent that makes a table larger than this many cells for each case.
 CELLS_PER_CASE = 4
 LEAST_CELL_LIMIT, MOST_CELL_LIMIT = 1 << 12, 1 << 20
-_GROUP_CELLS = 1 << 17  # counted and scored together, within the cache
+_GROUP_CELLS = 1 << 18  # counted and scored together, within the cache
+_LEAST_SHARED_CELLS = 1 << 15  # less is done before another thread wakes
 _PASS_CELLS = 1 << 22  # asked of chunks in one pass
 _LEAST_PRIOR = 1e-300
 _NOTHING = np.empty(0)
@@ -34,11 +36,12 @@ class DiscreteScore:
         self._schema, self._prior, self._cases = problem.schema, problem.prior, cases
         self._total = cases.total
         self.has_expert = problem.score == "bde" and problem.prior.network is not None
-        self._kind = problem.score
+        self._kind, self._ess = problem.score, problem.prior.ess
         self._is_rough = False
         self._counter = None
         if cases.resident is not None:
             self._counter = NeighbourCounter(cases.resident, problem.schema, self._total)
+            self._table_cost = min(len(cases.resident) // 100, _LEAST_SHARED_CELLS // 8)  # in cells
         limit = min(max(CELLS_PER_CASE * self._total, LEAST_CELL_LIMIT), MOST_CELL_LIMIT)
         self.cell_limit = float(limit)
 
@@ -46,6 +49,12 @@ class DiscreteScore:
         """The score with the expert's prior counts taken from a sample, not from inference."""
         score = copy(self)
         score._is_rough = True
+        return score
+
+    def weighted(self, ess: float) -> Self:
+        """BDeu with another ess."""
+        score = copy(self)
+        score._ess = ess
         return score
 
     def neighbours(self, families: Families, wanted: Flags) -> Floats:
@@ -97,7 +106,11 @@ class DiscreteScore:
         if self._counter is None:
             scores = np.concatenate([*map(score, _groups(starts, _PASS_CELLS))])
         else:
-            scores = np.concatenate(parallel_map(score, _groups(starts, _GROUP_CELLS)))
+            work = starts + np.arange(len(starts)) * self._table_cost
+            threads = thread_count.get()
+            groups = -(-work[-1] // (_GROUP_CELLS * threads)) * threads
+            size = max(work[-1] // groups + 1, _LEAST_SHARED_CELLS)
+            scores = np.concatenate(parallel_map(score, _groups(work, size)))
         if self._kind == "bic":
             parameters = cells - cells // self._schema.sizes[children]
             scores -= 0.5 * log(max(self._total, 1)) * parameters
@@ -110,7 +123,7 @@ class DiscreteScore:
         elif self._kind == "k2":
             table_priors = np.ones(len(children))
         elif self._kind != "bic":
-            table_priors = self._prior.ess / (tables.starts[1:] - tables.starts[:-1])
+            table_priors = self._ess / (tables.starts[1:] - tables.starts[:-1])
         states, scores = self._schema.sizes[children], np.empty(len(children))
         arguments, factors = np.empty((2, 4 * counts.starts[-1] + 1))
         ends = np.empty_like(states)
@@ -133,7 +146,9 @@ class DiscreteScore:
             return np.maximum(np.concatenate([table.ravel() for table in exact]), _LEAST_PRIOR)
         # One more imaginary case, spread evenly, keeps every count above zero.
         cells, imagined = np.diff(tables.starts), len(self._prior.imagined_rows)
-        counts = self._imagined.count(tables).cells * count_unit(imagined) + np.repeat(1 / cells, cells)
+        counts = self._imagined.count(tables).cells * count_unit(imagined) + np.repeat(
+            1 / cells, cells
+        )
         return counts * np.repeat(self._prior.child_ess[children] / (imagined + 1), cells)
 
     @cached_property

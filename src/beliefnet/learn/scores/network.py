@@ -21,9 +21,9 @@ class NetworkScore:
         # Whether graphs that state the same independences are known to score the same.
         self.is_equivalent = not (
             problem.score == "k2"
-            or len(schema.continuous)
+            or (len(schema.continuous) and len(schema.discrete))
             or self._kept
-            or (problem.score == "bde" and np.ptp(problem.prior.child_ess))
+            or (problem.score != "bic" and np.ptp(problem.prior.child_ess))
         )
         self._is_discrete = schema.sizes > 0
         self.discrete = DiscreteScore(problem, cases) if len(schema.discrete) else None

@@ -14,6 +14,7 @@ from beliefnet.learn.search.greedy import climb_in_place, greedy_search
 from beliefnet.learn.search.random_orders import random_orders, stages
 
 RESTARTS = 6
+PATIENCE = 3  # restarts in a row without a gain
 FAMILIES_PER_VARIABLE = 90  # once so many are scored, no further restart begins
 _MOST_KICKS = 3
 _MOST_ATTEMPTS = 24  # at one trial
@@ -35,23 +36,25 @@ def order_search(
     narrow.widen(candidate_arcs(cache, best))
     required, stage = structure_of(problem.required), stages(problem.allowed)
     budget = FAMILIES_PER_VARIABLE * len(start) * problem.effort
-    restarts = round(RESTARTS * problem.effort)
-    for restart in range(restarts + 1):
-        if problem.must_stop():
-            return
-        is_last = restart == restarts or narrow.scored > budget
-        if restart and not is_last:
-            kept = rng.random(len(best)) < (0.5 if restart % 2 == 0 else 0)
-            fresh = tuple(best[v] if kept[v] else required[v] for v in range(len(best)))
-            fresh = _improved(narrow, fresh, rng, stage=stage)
-            best = _crossed(narrow, best, _improved(narrow, fresh, rng, kicks=_MOST_KICKS))
-        best = _improved(narrow, best, rng, kicks=_MOST_KICKS if restart else 0)
-        yield best
+    best = _improved(narrow, best, rng)
+    yield best
+    idle = 0
+    for restart in range(round(RESTARTS * problem.effort)):
+        if problem.must_stop() or narrow.scored > budget or idle >= PATIENCE * problem.effort:
+            break
         *_, best = greedy_search(cache, best, rng, level_steps=0)
-        yield best
-        if is_last:
-            return
         narrow.widen(candidate_arcs(cache, best))
+        before = narrow.scores(best).sum()
+        kept = rng.random(len(best)) < (0.5 if restart % 2 else 0)
+        fresh = tuple(best[v] if kept[v] else required[v] for v in range(len(best)))
+        fresh = _improved(narrow, _improved(narrow, fresh, rng, stage=stage), rng, _MOST_KICKS)
+        best = _improved(narrow, _crossed(narrow, best, fresh), rng, _MOST_KICKS)
+        yield best
+        if narrow.scores(best).sum() > before + narrow.tolerance:
+            idle = 0
+        else:  # a restart that finds the same score again is the stronger sign
+            idle += 2 if narrow.scores(fresh).sum() > before - narrow.tolerance else 1
+    yield from greedy_search(cache, best, rng, level_steps=0)
 
 
 def _improved(
