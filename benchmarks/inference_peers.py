@@ -9,7 +9,7 @@ import numpy as np
 import beliefnet as bn
 
 
-def timed_answers(answer, questions, budget):
+def timed_answers(answer, questions, budget=np.inf):
     """(mean seconds, answers) for as many of the questions as fit in the budget, at least one."""
     answers, start = [], time.perf_counter()
     for question in questions:

@@ -15,11 +15,11 @@ from beliefnet.core.variable import Schema
 from beliefnet.infer.likelihoods import Likelihood as Likelihood
 from beliefnet.infer.likelihoods import RowLikelihoods, unpack
 from beliefnet.infer.maxima import best_few, best_of_each
-from beliefnet.infer.plan import Plan, Question
+from beliefnet.infer.plan import Question
 from beliefnet.infer.product import NetworkFactors, Product
-from beliefnet.infer.reduction import reduce
 from beliefnet.infer.row_spans import FEW_ROWS, Span, by_spans, map_spans
-from beliefnet.infer.schedule import MOST_WORK, Cost, choose_order, with_beliefs
+from beliefnet.infer.schedule import MOST_WORK, Cost
+from beliefnet.infer.splitting import all_marginals, cost_of
 from beliefnet.infer.sums import Sums, sum_cases, widened
 from beliefnet.kernels.programs import KEPT, MAXIMISED, SUMMED
 from beliefnet.local.leaves import Categorical
@@ -30,7 +30,7 @@ from beliefnet.local.table import Table
 
 Extra = Sequence[Likelihood]
 
-_LEARNING_WORK = 5e6  # cells for one row, past which learning is better served by draws
+_LEARNING_WORK = 2e6  # cells for one row, past which learning is better served by draws
 _PREDICTED_AT_ONCE = 4096  # rows
 _NEAR_ZERO = 2.0**-500
 
@@ -48,7 +48,7 @@ class DiscreteEngine:
 
     def marginals(self, evidence: Evidence, targets: Indexes, extra: Extra = ()) -> Marginals:
         product, codes, scale = self._case(evidence, extra)
-        sums = sum_cases(product, self._asking(targets), codes)
+        sums = all_marginals(product, self._asking(targets), codes)
         probabilities = sums.marginals[0]
         seen = (evidence.codes >= 0).nonzero()[0]
         probabilities[self._starts[seen] + evidence.codes[seen]] = 1
@@ -126,12 +126,7 @@ class DiscreteEngine:
     def cost(self, evidence: Evidence, extra: Extra = ()) -> Cost:
         """The work and the memory of all posteriors in one run, with no table allocated."""
         product, codes, _ = self._case(evidence, extra)
-        reduction = reduce(product, self._asking_all, widened(product, codes[:, 0]))
-        if reduction is None:
-            return Cost(0, 0)
-        order = choose_order(reduction)
-        plan = Plan(reduction.product, order.variables, *reduction[1:3], np.empty(1))
-        return Cost(order.cells, inf if plan.left_out else with_beliefs(plan))
+        return cost_of(product, self._asking_all, codes)
 
     def explanations(
         self, evidence: Evidence, over: Sequence[int] | None, top: int, extra: Extra = ()
@@ -174,7 +169,7 @@ class DiscreteEngine:
         return sums.marginals, sums.logs
 
     def row_predictions(self, rows: Rows, target: int) -> tuple[Floats, Floats]:
-        """As `row_marginals`, but faster: the logs only tell, by -inf, which rows are impossible."""
+        """As `row_marginals`, but faster: the logs only mark impossible rows, by -inf."""
         if len(rows) < 8 * FEW_ROWS:
             return self.row_marginals(rows, target)
         from beliefnet.infer.relevance import Relevance
@@ -187,7 +182,7 @@ class DiscreteEngine:
             return sum_cases(product, question, codes, np.ones(codes.shape[1]))
 
         most = len(rows) // _PREDICTED_AT_ONCE + 2
-        logs, marginals, _ = zip(*map_spans(predict, len(rows), 256, most), strict=True)
+        logs, marginals, *_ = zip(*map_spans(predict, len(rows), 256, most), strict=True)
         return np.concatenate(marginals), np.concatenate(logs)
 
     def row_posteriors(self, rows: Rows, extra: RowLikelihoods) -> tuple[Floats, Floats]:
@@ -233,14 +228,12 @@ class DiscreteEngine:
         self, rows: Rows, rng: np.random.Generator, extra: RowLikelihoods | None = None
     ) -> Rows:
         from beliefnet.infer.draws import draw_each
-        from beliefnet.infer.estimates import approximate_draw
 
         seed = int(rng.integers(1 << 62))
 
         def draw(span: Span) -> Codes:
             generator = np.random.default_rng([seed, span.start])
-            most_work = _LEARNING_WORK / 10
-            drawn = draw_each(span.product, span.codes, generator, most_work, approximate_draw)
+            drawn = draw_each(span.product, span.codes, generator, _LEARNING_WORK / 4)
             return drawn[: len(span.codes)]
 
         codes = np.hstack(by_spans(self._factors, rows, extra, draw))
@@ -303,7 +296,7 @@ class DiscreteEngine:
         return Likelihood(tuple(variables), np.zeros([self.schema[v].size for v in variables]))
 
     def _case(self, evidence: Evidence, extra: Extra) -> tuple[Product, Codes, float]:
-        """The product with all likelihoods, `extra` last, the codes as a column, and a log scale."""
+        """The product with all likelihoods (`extra` last), the codes as a column, a log scale."""
         product, codes = self._factors.product, evidence.codes[:, None].copy()
         if not evidence.likelihoods and not extra:
             return product, codes, 0.0
@@ -346,7 +339,7 @@ class DiscreteEngine:
                 counts = span.folding.unfold(span.codes, weights * (logs > -inf), counts)
             return Sums(logs, marginals, counts)
 
-        logs, marginals, counts = zip(*by_spans(self._factors, rows, extra, work), strict=True)
+        logs, marginals, counts, _ = zip(*by_spans(self._factors, rows, extra, work), strict=True)
         own = sum((part[:cells] for part in counts[1:]), counts[0][:cells])
         posteriors = np.concatenate([part[cells:] for part in counts])
         return Sums(np.concatenate(logs), np.concatenate(marginals), own), posteriors

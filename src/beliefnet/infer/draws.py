@@ -1,14 +1,12 @@
 """Exact samples given evidence: sum inward, draw outward, then draw the barren variables."""
 
-from collections.abc import Callable
 from math import inf
-from typing import TypeAlias
 
 import numpy as np
 
 from beliefnet.core.errors import LimitError
 from beliefnet.core.parallel import parallel_map, spans
-from beliefnet.core.types import Codes, Floats
+from beliefnet.core.types import BLANK, Codes, Flags, Floats
 from beliefnet.infer.plan import Plan, Question
 from beliefnet.infer.product import Product
 from beliefnet.infer.reduction import Reduction, reduce
@@ -18,8 +16,8 @@ from beliefnet.kernels.drawing import draw_blanks, draw_steps
 from beliefnet.kernels.programs import SUMMED
 
 _CELLS_AT_ONCE = 1 << 18
-
-Approximation: TypeAlias = Callable[[Reduction, np.random.Generator], Codes]
+_FIRST_BUCKET = 256.0  # cells, in the split buckets that start an approximate draw
+_GIBBS_ROUNDS = 12
 
 
 def plain_question(product: Product) -> Question:
@@ -37,33 +35,46 @@ def draw_many(product: Product, codes: Codes, count: int, rng: np.random.Generat
     return reduction and _draw_hard(product, reduction, count, rng, MOST_WORK)
 
 
-def draw_each(
-    product: Product,
-    codes: Codes,
-    rng: np.random.Generator,
-    most_work: float,
-    approximate: Approximation,
-) -> Codes:
-    """One draw for each case, by `approximate` where that would take more than `most_work`."""
-    question, drawn, logs = (
-        plain_question(product),
-        widened(product, codes),
-        np.empty(codes.shape[1]),
-    )
-    uniforms = rng.random(drawn.shape)
-    for plan in easy_plans(product, product.order, question, codes, logs):
-        draw_planned(plan, range(plan.step_count), 1, uniforms, drawn, np.zeros(len(logs)))
-    for case in hard_cases(logs):
+def draw_each(product: Product, codes: Codes, rng: np.random.Generator, most_work: float) -> Codes:
+    """One draw for each case; approximate where that would take more than `most_work`."""
+    question, drawn = plain_question(product), widened(product, codes)
+    is_left = np.zeros(codes.shape[1], dtype=np.bool_)
+    for case in hard_cases(_draw_easy(product, drawn, rng)):
         own = product.of_case(case)
-        if reduction := reduce(own, question, drawn[:, case]):
-            try:
-                column = _draw_hard(own, reduction, 1, rng, most_work)
-            except LimitError:
-                column = reduction.original_codes(approximate(reduction, rng))
-            if column is not None:
-                drawn[:, case] = column[:, 0]
-    draw_blanks(product.graph, product.tables, uniforms, drawn)
+        reduction = reduce(own, question, drawn[:, case])
+        try:
+            column = reduction and _draw_hard(own, reduction, 1, rng, most_work)
+        except LimitError:
+            is_left[case], column = True, None
+        if column is not None:
+            drawn[:, case] = column[:, 0]
+    if is_left.any():
+        _draw_by_gibbs(product, drawn, (drawn < 0) & is_left, rng)
+    draw_blanks(product.graph, product.tables, rng.random(drawn.shape), drawn)
     return drawn
+
+
+def _draw_easy(
+    product: Product, codes: Codes, rng: np.random.Generator, widest: float = inf
+) -> Floats:
+    """Fill in the cheap cases' blanks, except barren ones. Returns logs, NaN for the others."""
+    logs, uniforms = np.empty(codes.shape[1]), rng.random(codes.shape)
+    for plan in easy_plans(product, product.order, plain_question(product), codes, logs, widest):
+        draw_planned(plan, range(plan.step_count), 1, uniforms, codes, np.zeros(len(logs)))
+    return logs
+
+
+def _draw_by_gibbs(
+    product: Product, codes: Codes, is_open: Flags, rng: np.random.Generator
+) -> None:
+    """Start from split buckets, then redraw random blocks of blanks exactly, given the rest."""
+    _draw_easy(product, codes, rng, _FIRST_BUCKET)
+    shares = np.full(codes.shape[1], 0.5)
+    for _ in range(_GIBBS_ROUNDS):
+        trial = np.where(is_open & (rng.random(codes.shape) < shares), np.int16(BLANK), codes)
+        is_hard = np.isnan(_draw_easy(product, trial, rng))
+        np.copyto(codes, trial, where=~is_hard)
+        shares[is_hard] *= 0.6
 
 
 def draw_planned(
@@ -79,7 +90,9 @@ def draw_planned(
 def _draw_hard(
     product: Product, reduction: Reduction, count: int, rng: np.random.Generator, most_work: float
 ) -> Codes | None:
-    schedule = Schedule(reduction, choose_order(reduction), messages_only, most_work)
+    schedule = Schedule(
+        reduction, choose_order(reduction, most_work=most_work), messages_only, most_work
+    )
 
     def collected(states: tuple[int, ...]) -> Plan:
         plan = schedule.plan(states)

@@ -30,16 +30,15 @@ _FEWEST_EFFECTIVE_GROUPS = 10
 _PROPOSAL_CELLS = 1e7
 _ROUNDS = 12
 _DAMPING = 0.3
-_DRAWS_FOR_ONE = 32
 
 
 class Proposal:
     """Mini-bucket messages for one reduced case, valid until the thread plans again."""
 
-    def __init__(self, reduction: Reduction, most_cells: float, rounds: int) -> None:
+    def __init__(self, reduction: Reduction) -> None:
         product, question, self._codes = reduction[:3]
-        order = choose_order(reduction).variables
-        most_cells = min(most_cells, memory_bytes.get() / 16)
+        order = choose_order(reduction, most_work=10 * _PROPOSAL_CELLS).variables
+        most_cells = min(_PROPOSAL_CELLS, memory_bytes.get() / 16)
         widest = most_cells
         while True:
             plan = Plan(product, order, question, self._codes, np.empty(1), widest=widest)
@@ -49,8 +48,8 @@ class Proposal:
         variables = plan.program.terms["variable"][plan.steps["axes"][1:]]
         is_first = np.diff(variables, prepend=-1) != 0
         is_split = ~is_first | (np.diff(variables, append=-1) == 0)
-        if rounds and is_split.any():
-            _reconcile(plan, np.flatnonzero(is_split) + 1, variables[is_split], rounds)
+        if is_split.any():
+            _reconcile(plan, np.flatnonzero(is_split) + 1, variables[is_split])
         else:
             plan.collect(is_large=True)
         self._plan = plan
@@ -73,7 +72,7 @@ class Proposal:
         return codes, logs
 
 
-def _reconcile(plan: Plan, steps: Indexes, variables: Indexes, rounds: int) -> None:
+def _reconcile(plan: Plan, steps: Indexes, variables: Indexes) -> None:
     """Collect, with each part of a split bucket tilted by the other parts' views of its variable.
 
     The tilts shape only the messages. Draws are weighed against those, so they stay unbiased.
@@ -84,7 +83,7 @@ def _reconcile(plan: Plan, steps: Indexes, variables: Indexes, rounds: int) -> N
     states = np.arange(len(tilts)) - np.repeat(firsts, sizes)
     _, groups = np.unique(np.repeat(variables, sizes) * sizes.max() + states, return_inverse=True)
     plan.collect(is_large=True)
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         if plan.logs[0] == -inf:
             break
         counts = np.zeros(len(plan.product.tables))
@@ -105,7 +104,7 @@ def weighted_groups(
     reduction = reduce(product, plain_question(product), widened(product, codes[:, 0]))
     if reduction is None:
         return
-    proposal = Proposal(reduction, _PROPOSAL_CELLS, _ROUNDS)
+    proposal = Proposal(reduction)
     if proposal.log_guess == -inf:
         return
     groups = min(count, max(_GROUPS, count * len(reduction.codes) // _GROUP_CELLS))
@@ -128,12 +127,6 @@ def weighted_groups(
             f"None of {count:,} samples agrees with the evidence, which may be impossible. "
             "Ask for more samples, or raise memory_limit."
         )
-
-
-def approximate_draw(reduction: Reduction, rng: np.random.Generator) -> Codes:
-    """One draw, picked by weight from a few."""
-    codes, logs = Proposal(reduction, 64.0 * len(reduction.codes), 2).draw(_DRAWS_FOR_ONE, rng)
-    return codes[:, _resampled(normalised(logs)[0], 1, rng)]
 
 
 def normalised(logs: Floats) -> tuple[Floats, float]:

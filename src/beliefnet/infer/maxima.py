@@ -9,12 +9,20 @@ import numpy as np
 
 from beliefnet.core.errors import LimitError
 from beliefnet.core.progress import progress
+from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import Codes, Floats, Indexes
-from beliefnet.infer.ordering import search_order
+from beliefnet.infer.ordering import Order, search_order
 from beliefnet.infer.plan import Plan, Question
 from beliefnet.infer.product import Product
 from beliefnet.infer.reduction import Reduction, reduce
-from beliefnet.infer.schedule import MOST_WORK, Schedule, choose_order, staged
+from beliefnet.infer.schedule import (
+    MOST_WORK,
+    Schedule,
+    choose_order,
+    messages_only,
+    recycled,
+    staged,
+)
 from beliefnet.infer.sums import easy_plans, hard_cases, sum_cases, widened
 from beliefnet.kernels.programs import MAXIMISED
 
@@ -78,10 +86,10 @@ def _reduced_maxima(reduction: Reduction, top: int) -> list[Maximum]:
                 raise
 
     def memory(plan: Plan) -> float:
-        return 8 * (plan.recycle() if top == 1 else plan.message_cells) + 2 * plan.message_cells
+        return (recycled if top == 1 else messages_only)(plan) + 2 * plan.message_cells
 
     try:
-        schedule = Schedule(reduction, order, memory)
+        schedule = Schedule(reduction, order, memory, is_staged=True)
     except LimitError:
         if not has_sums or free_cells > MOST_WORK:
             raise
@@ -140,12 +148,18 @@ def _search(reduction: Reduction, top: int, most_work: float) -> list[Maximum]:
     sizes, is_maximised = product.graph.sizes, question.roles == MAXIMISED
     free = Plan(product, choose_order(reduction).variables, question, codes, np.empty(1))
     widest_bits = max(log2(free.step_cells.max() + 1), 8) if not free.left_out else 0
-    order, cells = search_order(product.graph, is_maximised.astype(np.int64), 10, widest_bits)
-    branching = [v for v in order[::-1].tolist() if is_maximised[v] and sizes[v] > 1]
-    most_bounds = min(_MOST_BOUNDS, most_work / cells)
+    stages = is_maximised.astype(np.int64)
+
+    def order_of(part: Reduction) -> Order:
+        """Sums come first as far as the cliques stay small, which keeps the bounds tight."""
+        return search_order(part.product.graph, stages, widest_bits=widest_bits)
+
+    product = product._replace(order=order_of(reduction).variables)
+    branching = [v for v in product.order[::-1].tolist() if is_maximised[v] and sizes[v] > 1]
 
     found: list[Maximum] = []
     tickets = count()
+    most_bounds = min(_MOST_BOUNDS, memory_bytes.get() / (300 + 2 * len(sizes)) + 1000)
     waiting = [(-inf, 0, next(tickets), Maximum(inf, codes[:, 0]))]
     with progress("Searching for the best explanation") as advance:
         while waiting and len(found) < top:
@@ -159,14 +173,15 @@ def _search(reduction: Reduction, top: int, most_work: float) -> list[Maximum]:
                     children.append((height - 1, parent.codes.copy()))
                     children[-1][1][branching[-height]] = state
             batch = np.stack([child for _, child in children], axis=1)
-            bounds = sum_cases(product, question, batch, order=order).logs.tolist()
-            for bound, (height, child) in zip(bounds, children, strict=True):
+            sums = sum_cases(product, question, batch, order_of=order_of)
+            most_work -= sums.work
+            for bound, (height, child) in zip(sums.logs.tolist(), children, strict=True):
                 ticket = next(tickets)
                 if bound > -inf:  # rounded, so that among equals the deepest comes first
                     entry = (round(-bound, 10), height, ticket, Maximum(bound, child))
                     heapq.heappush(waiting, entry)
             advance(len(children))
-            if ticket > most_bounds:
+            if most_work < 0 or ticket > most_bounds:
                 raise LimitError(
                     f"The best explanation of {len(branching)} variables, with others summed out, "
                     f"was not proved within {ticket:,} bounds. Explain fewer variables with "

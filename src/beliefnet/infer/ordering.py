@@ -46,14 +46,21 @@ def eliminate(
     stages = np.zeros(len(sizes), dtype=np.int64)
     stages[list(keep)] = 1
     graph = graph_of(np.array(sizes, dtype=np.int64), *end_to_end(scopes))
-    order = refine(graph, search_order(graph, stages, share=10), stages, share=2).variables.tolist()
+    order = refine(graph, search_order(graph, stages, share=10), stages, share=2)
+    return elimination_of(scopes, sizes, order.variables.tolist(), len(keep))
+
+
+def elimination_of(
+    scopes: Sequence[Sequence[int]], sizes: Sequence[int], order: Sequence[int], kept: int = 0
+) -> Elimination:
+    """The cliques of an order, whose last `kept` variables stay."""
     ranks = {variable: rank for rank, variable in enumerate(order)}
     buckets = [{rank} for rank in range(len(order))]
     for scope in filter(len, scopes):
         ranked = [ranks[variable] for variable in scope]
         buckets[min(ranked)].update(ranked)
     cliques = []
-    for bucket in buckets[: len(order) - len(keep)]:
+    for bucket in buckets[: len(order) - kept]:
         _, *later = members = sorted(bucket)
         cliques.append(tuple(order[rank] for rank in members))
         if later:
@@ -78,14 +85,21 @@ def graph_of(sizes: Indexes, scope_starts: Indexes, variables: Indexes) -> Graph
 
 
 def search_order(
-    graph: Graph, stages: Indexes | None = None, share: float = 0.25, widest_bits: float = inf
+    graph: Graph,
+    stages: Indexes | None = None,
+    share: float = 0.25,
+    most: float = inf,
+    widest_bits: float = inf,
 ) -> Order:
-    """The best of some greedy runs, which take about `share` of the time of inference itself."""
+    """The best of some greedy runs, which take about `share` of the time of inference itself.
+
+    Inference counts as `most` cells at most.
+    """
     greedy = _Greedy(graph, stages, widest_bits)
     run_cost = _CELLS_PER_TERM * (len(graph.terms) + 1)
     best = greedy.run(0)
     for run in range(1, _MOST_RUNS):
-        if run * run_cost > min(share * best.cells, _MOST_EFFORT):
+        if run * run_cost > min(share * min(best.cells, most), _MOST_EFFORT):
             break
         best = min(best, greedy.run(run), key=lambda order: order.cells)
     return best

@@ -30,6 +30,10 @@ class Question(NamedTuple):
     width: int = 0  # of the marginals that the roles point into
     counted: int = NO_FACTOR
 
+    @property
+    def goes_outward(self) -> bool:
+        return self.width > 0 or self.counted != NO_FACTOR
+
 
 class _Room(threading.local):
     """Each thread's buffers, so that a small question allocates nothing."""
@@ -80,7 +84,7 @@ class Plan:
         marks = _room.buffer("marks", len(product.graph.sizes) + 1, MARK)
         while True:
             self.program = _room.program
-            self.last, self.step_count, self.message_cells, self._scratch, self.left_out = (
+            self.last, self.step_count, self.message_cells, self._scratch, self.left_out, work = (
                 plan_cases(
                     product.graph, order, question.roles, question.counted, codes,
                     first, most_cells, widest, self.program, marks, logs,
@@ -89,6 +93,7 @@ class Plan:
             if self.last > first:
                 break
             _room.make_program(2 * len(self.program.steps))
+        self.work: float = work
         self._held_cells: int = self.message_cells
 
     @property
@@ -105,7 +110,7 @@ class Plan:
 
     @property
     def cells(self) -> float:
-        return inf if self.left_out else float(self.step_cells.sum())
+        return inf if self.left_out else self.work
 
     def scope(self, step: int) -> Indexes:
         """The variable that a step eliminates, then those of its message."""
@@ -114,6 +119,8 @@ class Plan:
 
     def recycle(self) -> int:
         """Let large messages use the memory of those already read; returns the cells held."""
+        if self.message_cells < _LARGE_STEP:
+            return self.message_cells
         sizes = self.message_sizes
         is_large = sizes >= _LARGE_MESSAGE
         small = np.where(is_large, 0, sizes)

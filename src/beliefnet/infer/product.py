@@ -50,7 +50,7 @@ class Product(NamedTuple):
         )
         floors = np.concatenate([self.floors, np.exp(least) * is_safe])
         product = self._replace(graph=graph, tables=np.append(self.tables, logs), floors=floors)
-        return product, np.bincount(extra.rows, tops, cases or 1)
+        return product, np.bincount(extra.rows, tops, cases or 1).astype(np.float64)
 
     def of_case(self, case: int) -> "Product":
         """The factors of one case, in their order."""

@@ -29,7 +29,7 @@ class Relevance:
         self._turns = np.array(turns, dtype=np.int64)
 
     def of_rows(self, codes: Codes, target: int) -> Product:
-        """The product in which each row owns the factors that it needs. `codes` has all variables."""
+        """A product in which each row owns the factors it needs. `codes` has all variables."""
         graph, tables, floors, orders, _ = self._product
         blank = _bits(codes < 0)
         active, reached, needed = np.zeros_like(blank), np.zeros_like(blank), ~blank
@@ -38,7 +38,7 @@ class Relevance:
         reached[target] = needed[target] = -1
         spread(graph, blank, needed, reached, active)
 
-        is_used = active.any(axis=1)
+        is_used = np.bitwise_or.reduce(active, axis=1) != 0
         used = np.flatnonzero(is_used)
         flags = np.unpackbits(active[used].view(np.uint8), axis=1, count=codes.shape[1])
         rows, places = np.divmod(np.flatnonzero(flags.T.copy().view(np.bool_)), len(used))

@@ -11,13 +11,15 @@ from beliefnet.core.errors import LimitError
 from beliefnet.core.progress import progress
 from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import Codes, Indexes
-from beliefnet.infer.ordering import Order, refine, search_order
+from beliefnet.infer.ordering import Order, graph_of, refine, search_order
 from beliefnet.infer.plan import Plan
 from beliefnet.infer.reduction import Reduction
 from beliefnet.kernels.programs import MAXIMISED
 
-MOST_WORK = 1e11  # cells: some minutes
+MOST_WORK = 2e10  # cells: a minute or two
+_REORDERING = 5e7  # cells of effort after each new member of a cutset
 _CELLS_PER_RUN = 30_000  # what planning and starting a run costs
+_BEYOND_REPAIR = 1000  # annealing does not gain such a factor
 _NEARLY_ALL = 0.97
 _WAYS_OUT = (
     'Use method="sample" for estimates, observe more variables, ask about fewer, '
@@ -32,6 +34,10 @@ def messages_only(plan: Plan) -> float:
     return 8 * plan.message_cells
 
 
+def recycled(plan: Plan) -> float:
+    return 8 * plan.recycle()
+
+
 def with_beliefs(plan: Plan) -> float:
     return 16 * plan.message_cells
 
@@ -42,10 +48,18 @@ class Cost(NamedTuple):
 
 
 class Schedule:
-    """Runs of one reduced case, one for each combination of the states of a cutset."""
+    """Runs of one reduced case, one for each combination of the states of a cutset.
+
+    If `is_staged`, the order takes all sums before any maximum, and the cutset keeps it so.
+    """
 
     def __init__(
-        self, reduction: Reduction, order: Order, memory: Memory, most_work: float = MOST_WORK
+        self,
+        reduction: Reduction,
+        order: Order,
+        memory: Memory,
+        most_work: float = MOST_WORK,
+        is_staged: bool = False,
     ) -> None:
         self.reduction, self.order = reduction, order.variables
         self._cutset: list[int] = []
@@ -53,13 +67,13 @@ class Schedule:
         if order.cells > most_work:
             raise too_costly(order.cells, most_work)
         while memory(plan := self.plan((0,) * len(self._cutset))) > memory_bytes.get():
-            variable = self._heaviest(plan)
+            variable = self._heaviest(plan, is_staged)
             if variable is None:
                 raise too_costly(order.cells, most_work)
             self._cutset.append(variable)
             self._sizes.append(int(reduction.product.graph.sizes[variable]))
-            runs = prod(self._sizes)
-            if runs * (self.plan((0,) * len(self._cutset)).cells + _CELLS_PER_RUN) > most_work:
+            cells = self._reorder(is_staged)
+            if prod(self._sizes) * (cells + _CELLS_PER_RUN) > most_work:
                 raise too_costly(order.cells, most_work)
 
     def codes(self, states: tuple[int, ...]) -> Codes:
@@ -84,27 +98,34 @@ class Schedule:
                 yield states
                 advance(1)
 
-    def _heaviest(self, plan: Plan) -> int | None:
+    def _reorder(self, is_staged: bool) -> float:
+        """Adapt the order to the cutset, and return the cells of one run."""
+        sizes, factors, terms, _ = self.reduction.product.graph
+        is_free = ~np.isin(terms["variable"], self._cutset)
+        starts = np.append(0, is_free.cumsum())[np.append(0, factors["last"])]
+        graph = graph_of(sizes, starts, terms["variable"][is_free])
+        stages = ((self.reduction.question.roles == MAXIMISED) & is_staged).astype(np.int64)
+        cells = self.plan((0,) * len(self._cutset)).cells
+        share = min(0.2 * prod(self._sizes), _REORDERING / (cells + 1))
+        self.order, cells = refine(graph, Order(self.order, cells), stages, share)
+        return cells
+
+    def _heaviest(self, plan: Plan, is_staged: bool) -> int | None:
         """The variable that frees the most memory for each doubling of the runs."""
         sizes, roles = plan.product.graph.sizes, self.reduction.question.roles
         freed = np.zeros(len(sizes))
         cells = plan.message_sizes
         for step in np.argsort(-cells, kind="stable")[:50].tolist():
             freed[plan.scope(step)[1:]] += cells[step]
-        if self._is_staged:
+        if is_staged:
             freed[roles != MAXIMISED] = 0  # a sum cannot be taken outside the maximum
         freed *= (1 - 1 / sizes) / np.log(sizes + 0.01)
         return int(freed.argmax()) if freed.any() else None
 
-    @property
-    def _is_staged(self) -> bool:
-        is_maximised = self.reduction.question.roles[self.order] == MAXIMISED
-        is_free = self.reduction.codes[self.order, 0] < 0
-        stages = is_maximised[is_free]
-        return bool(stages.any() and (stages[1:] >= stages[:-1]).all())
 
-
-def choose_order(reduction: Reduction, is_staged: bool = False) -> Order:
+def choose_order(
+    reduction: Reduction, is_staged: bool = False, most_work: float = MOST_WORK
+) -> Order:
     """The best of the structure's own orders and new ones. Staged, sums come before maxima."""
     product, question = reduction[:2]
     graph, orders = product.graph, product.orders
@@ -116,14 +137,15 @@ def choose_order(reduction: Reduction, is_staged: bool = False) -> Order:
         return Order(variables, cells) if cells < best.cells else best
 
     def search() -> Order:
-        best = better(search_order(graph, stages), orders.quick)
+        best = better(search_order(graph, stages, most=most_work), orders.quick)
+        if best.cells > _BEYOND_REPAIR * most_work:
+            return best
         if best.cells > orders.quick.cells / 2 and (graph.sizes > 1).mean() > _NEARLY_ALL:
             best = better(best, orders.thorough)
-        return refine(graph, best, stages)
+        return refine(graph, best, stages, 0.2 * min(1, most_work / (best.cells + 1)))
 
-    return orders.recall(
-        search, graph.sizes, graph.factors["last"], graph.terms["variable"], stages
-    )
+    shapes = graph.sizes, graph.factors["last"], graph.terms["variable"], stages
+    return orders.recall(search, *shapes, np.array([int(most_work)]))
 
 
 def staged(order: Indexes, roles: Indexes) -> Indexes:

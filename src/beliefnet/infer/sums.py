@@ -1,6 +1,6 @@
 """Probabilities of evidence and posteriors, for a batch of cases."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import exp, inf
 from typing import NamedTuple
 
@@ -8,11 +8,13 @@ import numpy as np
 
 from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import BLANK, Codes, Floats, Indexes
+from beliefnet.infer.ordering import Order
 from beliefnet.infer.plan import NO_FACTOR, Plan, Question
 from beliefnet.infer.product import Product
-from beliefnet.infer.reduction import reduce
-from beliefnet.infer.schedule import MOST_WORK, Schedule, choose_order, messages_only, with_beliefs
+from beliefnet.infer.reduction import Reduction, reduce
+from beliefnet.infer.schedule import MOST_WORK, Schedule, choose_order, recycled, with_beliefs
 
+CELLS_PER_HARD_CASE = 300_000  # what reducing and ordering a case costs
 _NOTHING = np.empty(0)
 _ONE = np.ones(1)
 
@@ -21,17 +23,25 @@ class Sums(NamedTuple):
     logs: Floats  # of each case's sum
     marginals: Floats  # cases x states; zeros for observed variables and impossible cases
     counts: Floats  # the counted factors' posteriors, weighted and added over the cases
+    work: float = 0.0  # in cells
 
 
 def easy_plans(
-    product: Product, order: Indexes, question: Question, codes: Codes, logs: Floats
+    product: Product,
+    order: Indexes,
+    question: Question,
+    codes: Codes,
+    logs: Floats,
+    widest: float = inf,
 ) -> Iterator[Plan]:
     """Collected plans for the cases that are too cheap to repay an order of their own."""
     graph = product.graph
     most_cells = min(100_000.0 + 100 * len(graph.sizes), memory_bytes.get() / 18)
+    if widest < inf:
+        most_cells = MOST_WORK
     first = 0
     while first < len(logs):
-        plan = Plan(product, order, question, codes, logs, first, most_cells)
+        plan = Plan(product, order, question, codes, logs, first, most_cells, widest)
         plan.collect()
         yield plan
         first = plan.last
@@ -54,29 +64,31 @@ def sum_cases(
     codes: Codes,
     weights: Floats = _ONE,
     most_work: float = MOST_WORK,
-    order: Indexes | None = None,
+    order_of: Callable[[Reduction], Order] | None = None,
 ) -> Sums:
     """Where some roles are maxima, the logs are upper bounds on the maxima of the sums."""
     sums = _empty_sums(product, question, codes.shape[1])
-    order = product.order if order is None else order
-    is_hard = False
-    for plan in easy_plans(product, order, question, codes, sums.logs):
+    is_hard, work = False, 0.0
+    for plan in easy_plans(product, product.order, question, codes, sums.logs):
+        work += plan.work
         is_hard |= plan.left_out > 0
-        if question.width or len(sums.counts):
+        if question.goes_outward:
             plan.distribute(weights, sums.marginals, sums.counts)
     for case in hard_cases(sums.logs) if is_hard else ():
         reduction = reduce(product.of_case(case), question, widened(product, codes[:, case]))
         if reduction is None:
             sums.logs[case] = -inf
             continue
-        memory = with_beliefs if question.width or len(sums.counts) else messages_only
-        schedule = Schedule(reduction, choose_order(reduction), memory, most_work)
-        (sums.logs[case],), (marginals,), counts = _sum_runs(schedule)
+        memory = with_beliefs if question.goes_outward else recycled
+        order = order_of(reduction) if order_of else choose_order(reduction, most_work=most_work)
+        schedule = Schedule(reduction, order, memory, most_work)
+        work += order.cells + CELLS_PER_HARD_CASE
+        (sums.logs[case],), (marginals,), counts, _ = _sum_runs(schedule)
         if sums.logs[case] > -inf and question.width:
             reduction.write_marginals(marginals, question.roles, sums.marginals[case])
         if len(counts):
             sums.counts[reduction.cells] += weights[case] * counts
-    return sums
+    return Sums(sums.logs, sums.marginals, sums.counts, work)
 
 
 def _empty_sums(product: Product, question: Question, cases: int) -> Sums:
@@ -90,9 +102,11 @@ def _sum_runs(schedule: Schedule) -> Sums:
     total = None
     for states in schedule:
         plan = schedule.plan(states)
-        plan.collect(is_large=True)
         run = _empty_sums(product, question, 1)._replace(logs=plan.logs)
-        if question.width or len(run.counts):
+        if not question.goes_outward:
+            plan.recycle()
+        plan.collect(is_large=True)
+        if question.goes_outward:
             plan.distribute(_ONE, run.marginals, run.counts, is_large=True)
         for slot, state in zip(question.roles[schedule.cutset], states, strict=True):
             if slot >= 0 and run.logs[0] > -inf:

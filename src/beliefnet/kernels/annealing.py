@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.programs import Graph, Integers, Reals, Records
+from beliefnet.kernels.programs import Graph, Integers, Reals, Records, at, whole
 
 BUCKET = np.dtype(
     [
@@ -22,7 +22,6 @@ BUCKET = np.dtype(
     ]
 )
 Scopes = NDArray[np.int32]
-at = np.uint64
 
 
 @kernel(inner=True, borrows=True)
@@ -85,10 +84,10 @@ def anneal(
         else:
             mark += 1
             bucket.mark = mark
-            child = np.int64(bucket.child)
+            child = whole(bucket.child)
             while child >= 0:
                 _join(sizes, buckets, scopes, child, node, mark)
-                child = np.int64(buckets[child].sibling)
+                child = whole(buckets[child].sibling)
             total += sizes[node] * bucket.message
         for place in range(bucket.width):
             if place == 0 or ranks[scopes[node, place]] < ranks[bucket.parent]:
@@ -103,7 +102,7 @@ def anneal(
         heat = heats[turn // sweeps]
         for lower in range(count):
             low = buckets[lower]
-            upper = np.int64(low.parent)
+            upper = whole(low.parent)
             if upper < 0 or visits < 0 or stages[lower] != stages[upper]:
                 continue
             high, trial = buckets[upper], buckets[spare]
@@ -116,12 +115,12 @@ def anneal(
             mark += 1
             high.mark, trial.width, trial.message = mark, 0, 1.0
             for side in range(2):
-                child = np.int64(low.child if side else high.child)
+                child = whole(low.child if side else high.child)
                 while child >= 0:
                     if child != lower and (side == 0 or _has(buckets, scopes, child, upper)):
                         _join(sizes, buckets, scopes, child, spare, mark)
                     visits -= 1
-                    child = np.int64(buckets[child].sibling)
+                    child = whole(buckets[child].sibling)
             change = sizes[upper] * trial.message + sizes[lower] * high.message - before
             if change > 0 and uniform >= exp(-change / (heat * (before + 0.02 * total))):
                 continue
@@ -134,13 +133,13 @@ def anneal(
             low.width, low.message = high.width, high.message
             high.width, high.message = trial.width, trial.message
             low.parent, high.parent = high.parent, lower
-            lows, highs = np.int64(low.child), np.int64(high.child)
+            lows, highs = whole(low.child), whole(high.child)
             low.child = high.child = -1
             for side in range(2):
                 child = lows if side else highs
                 while child >= 0:
                     moved = buckets[child]
-                    following = np.int64(moved.sibling)
+                    following = whole(moved.sibling)
                     if child != lower:
                         is_upper = side == 0 or _has(buckets, scopes, child, upper)
                         moved.parent = upper if is_upper else lower
@@ -153,9 +152,9 @@ def anneal(
                 if above.child == upper:
                     above.child = lower
                 else:
-                    child = np.int64(above.child)
+                    child = whole(above.child)
                     while buckets[child].sibling != upper:
-                        child = np.int64(buckets[child].sibling)
+                        child = whole(buckets[child].sibling)
                     buckets[child].sibling = lower
             high.sibling, low.child = low.child, upper
 
@@ -169,10 +168,10 @@ def anneal(
     while last > first:
         last -= 1
         total += sizes[order[last]] * buckets[order[last]].message
-        child = np.int64(buckets[order[last]].child)
+        child = whole(buckets[order[last]].child)
         while child >= 0:
             if child < count:
                 first -= 1
                 order[first] = child
-            child = np.int64(buckets[child].sibling)
+            child = whole(buckets[child].sibling)
     return total

@@ -14,9 +14,9 @@ from beliefnet.kernels.programs import (
     Reals,
     Records,
     States,
+    at,
+    whole,
 )
-
-at = np.uint64
 
 
 @kernel(inner=True, borrows=True)
@@ -26,7 +26,7 @@ def _weigh_states(
     numbers: Numbers,
     codes: States,
     column: int,
-    in_logs: bool,
+    in_logs: int,
     values: Reals,
 ) -> None:
     """Multiply `values` by the step's inputs at the later variables' codes, or add their logs."""
@@ -91,7 +91,7 @@ def draw_steps(
             variable = terms[step.axes].variable
             while steps[first - 1].width and terms[steps[first - 1].axes].variable == variable:
                 first -= 1
-            in_logs = last - first > 1 or step.bound < SAFE
+            in_logs = whole(last - first > 1 or step.bound < SAFE)
             for column in range(step.case * copies, (step.case + 1) * copies):
                 for state in range(step.size):
                     values[state] = 0.0 if in_logs else 1.0
@@ -115,7 +115,7 @@ def draw_steps(
                         gain -= log(part.top) if part.bound >= SAFE else part.top
                     log_weights[column] += gain
                 uniform = uniforms[variable, column]
-                codes[variable, column] = _pick(values, np.int64(0), step.size, uniform)
+                codes[variable, column] = _pick(values, whole(0), step.size, uniform)
         last = first
 
 
@@ -151,7 +151,7 @@ def descend(
         if step.role == MAXIMISED:
             for state in range(step.size):
                 values[state] = 0.0
-            _weigh_states(step, program, numbers, codes, np.int64(0), np.bool_(True), values)
+            _weigh_states(step, program, numbers, codes, whole(0), whole(True), values)
             best = 0
             for state in range(step.size):
                 best = state if values[state] > values[best] else best

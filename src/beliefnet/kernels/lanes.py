@@ -1,11 +1,7 @@
 """Factors that look alike in every row, with the rows in the innermost loop."""
 
-import numpy as np
-
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.programs import Graph, Integers, Reals, States
-
-at = np.uint64
+from beliefnet.kernels.programs import Graph, Integers, Reals, States, at
 
 
 @kernel(borrows=True)

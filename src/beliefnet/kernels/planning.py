@@ -3,7 +3,16 @@
 import numpy as np
 
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.programs import SUMMED, Graph, Integers, Program, Reals, Records, States
+from beliefnet.kernels.programs import (
+    SUMMED,
+    Graph,
+    Integers,
+    Program,
+    Reals,
+    Records,
+    States,
+    at,
+)
 
 _GOOD_TILE = 256  # cells: enough to hide a loop's overhead
 _MOST_OFFSETS = 1 << 15  # for all inputs of a tile, so that they stay in the cache
@@ -24,14 +33,14 @@ def plan_cases(
     program: Program,
     marks: Records,
     logs: Reals,
-) -> tuple[int, int, int, int, int]:
+) -> tuple[int, int, int, int, int, float]:
     """Plan cases from `first_case` on until the program is full.
 
     `order` needs only the variables that the factors have.
     Factors from `counted` on get their posteriors. A case that needs more than `most_cells` is
     left out, with NaN in `logs`. A bucket of more than `widest` cells is split, which gives only
-    a bound. Returns the next case, and the numbers of steps, message cells, scratch cells and
-    cases left out.
+    a bound. Returns the next case, and the numbers of steps, message cells, scratch cells,
+    cases left out and cells of work.
     """
     sizes, factors, members, owned = graph
     steps, inputs, terms, strides = program
@@ -50,7 +59,7 @@ def plan_cases(
         if step_end >= len(steps) or input_end + places > len(inputs):
             break
         for rank in range(count):
-            variable = np.uint64(order[rank])
+            variable = at(order[rank])
             mark = marks[variable]
             mark.state = codes[variable, case] if order[rank] < len(codes) else -1
             mark.needed = (mark.state >= 0) | (roles[variable] != SUMMED)
@@ -64,17 +73,17 @@ def plan_cases(
             if factor.child >= 0 and not marks[factor.child].needed:
                 continue
             if term_end + factor.last - factor.first > len(terms):
-                return case, steps_before, messages_before, scratch, left_out
+                return case, steps_before, messages_before, scratch, left_out, batch_cells
             entry = inputs[input_end]
             entry.first = term_end
             start = factor.start
             earliest = count
             for index in range(factor.first, factor.last):
-                member = members[np.uint64(index)]
-                mark = marks[np.uint64(member.variable)]
+                member = members[at(index)]
+                mark = marks[at(member.variable)]
                 mark.needed = 1
                 is_free = mark.state < 0
-                term = terms[np.uint64(term_end)]
+                term = terms[at(term_end)]
                 term.variable, term.stride = member.variable, member.stride
                 term_end += is_free
                 start += (mark.state + is_free) * member.stride
@@ -100,7 +109,7 @@ def plan_cases(
                 rank += 1
                 continue
             if step_end >= len(steps) or input_end >= len(inputs) or term_end + count > len(terms):
-                return case, steps_before, messages_before, scratch, left_out
+                return case, steps_before, messages_before, scratch, left_out, batch_cells
             axes = term_end
             marks[rank].bucket = first_input = -1
             taken = 0
@@ -122,8 +131,8 @@ def plan_cases(
                 first_input = current
                 taken += 1
                 for index in range(entry.first, entry.last):
-                    variable = terms[np.uint64(index)].variable
-                    mark = marks[np.uint64(variable)]
+                    variable = terms[at(index)].variable
+                    mark = marks[at(variable)]
                     if mark.axis < 0:
                         mark.axis = 0
                         cells *= sizes[variable]
@@ -141,7 +150,7 @@ def plan_cases(
                     marks[terms[index].variable].axis = -1
                 if case_cells > most_cells:
                     break
-                return case, steps_before, messages_before, scratch, left_out
+                return case, steps_before, messages_before, scratch, left_out, batch_cells
 
             size = sizes[order[rank]]
             marks[order[rank]].axis = 0
@@ -163,10 +172,10 @@ def plan_cases(
                 entry = inputs[current]
                 entry.strides = stride_end
                 for axis in range(width):
-                    strides[np.uint64(stride_end + axis)] = 0
+                    strides[at(stride_end + axis)] = 0
                 for index in range(entry.first, entry.last):
-                    term = terms[np.uint64(index)]
-                    strides[stride_end + marks[np.uint64(term.variable)].axis] = term.stride
+                    term = terms[at(index)]
+                    strides[stride_end + marks[at(term.variable)].axis] = term.stride
                 stride_end += width
                 wanted |= entry.wanted != 0
                 current = entry.next
@@ -199,4 +208,4 @@ def plan_cases(
             logs[case] = 0.0
             batch_cells += case_cells
         case += 1
-    return case, step_end, message_end, scratch, left_out
+    return case, step_end, message_end, scratch, left_out, batch_cells

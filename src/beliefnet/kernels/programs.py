@@ -1,6 +1,7 @@
 """The flat arrays in which the inference kernels exchange factors and plans."""
 
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,12 @@ Records: TypeAlias = Any  # an array of one of the record types below, or one re
 Reals: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
 States: TypeAlias = NDArray[np.int16]
+
+at = cast(Callable[[Any], int], np.uint64)
+"""An index that Numba need not test for a negative sign."""
+
+whole = cast(Callable[[Any], int], np.int64)
+"""One integer type for literals and narrow fields, so that a kernel they go to compiles once."""
 
 # A variable's role in a question. A role of 0 or more is where its posterior is to be written.
 SUMMED = -1  # dropped, unless something that matters descends from it

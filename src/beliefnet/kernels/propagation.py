@@ -2,7 +2,6 @@
 
 No clique is ever stored. A step works on one tile at a time: every state of its variable times
 one run of cells of its message. Each input has a list of offsets that gathers it into a tile.
-Indexes are unsigned in the hot loops, where Numba would otherwise test each for a negative sign.
 """
 
 from math import exp, log
@@ -19,16 +18,17 @@ from beliefnet.kernels.programs import (
     Reals,
     Records,
     States,
+    at,
+    whole,
 )
 
 _LOG_SAFE = log(SAFE)
 _ROOT_SAFE = 1e-140
-at = np.uint64
 
 
 @kernel(inner=True, borrows=True)
 def _list_offsets(step: Records, program: Program, sizes: Integers, offsets: Integers) -> None:
-    """`offsets` starts with a block's digits; each input's list follows, unless runs are one cell."""
+    """`offsets` starts with a block's digits; each input's list follows, if runs need one."""
     first = step.outer
     current = step.inputs if step.run > 1 else -1
     while current >= 0:
@@ -97,7 +97,7 @@ def _multiply(
     for axis in range(step.outer, 0, -1):
         size = at(numbers.sizes[at(program.terms[at(step.axes + axis)].variable)])
         offsets[at(axis - 1)] = at(block) % size
-        block = np.int64(at(block) // size)
+        block = whole(at(block) // size)
     first = step.outer
     current = step.inputs
     while current >= 0:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.programs import Graph, Integers, Reals, Records, States
+from beliefnet.kernels.programs import Graph, Integers, Reals, Records, States, at, whole
 
 DOMAIN = np.dtype(
     [
@@ -15,7 +15,6 @@ DOMAIN = np.dtype(
 )
 
 _MOST_SWEEPS = 12  # each removal is optional, and long chains of them are rare
-at = np.uint64
 
 
 @kernel(inner=True, borrows=True)
@@ -54,7 +53,7 @@ def prune(
     cells: Integers,
     smaller: Graph,
 ) -> tuple[int, int, int]:
-    """Shrink `domains`, and write the factors that are left to `smaller` and their cells to `cells`.
+    """Shrink `domains`, and write the factors that are left to `smaller` and `cells`.
 
     `revised` ends as -1 for barren factors. Factors from `counted` on keep all their axes. Returns
     the numbers of factors, terms and cells; -1 factors if the evidence is impossible.
@@ -68,7 +67,7 @@ def prune(
             for place in range(factor.first, factor.last):
                 domains[terms[place].variable].needed = 1
 
-    zero = np.int64(0)
+    zero = whole(0)
     clock = 1
     for sweep in range(_MOST_SWEEPS):
         clock_before = clock

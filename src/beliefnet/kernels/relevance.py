@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.programs import Graph, Integers, Reals, Records
+from beliefnet.kernels.programs import Graph, Integers, Reals, Records, at
 
 Bits = NDArray[np.int64]
-at = np.uint64
 
 
 @kernel(inner=True, borrows=True)

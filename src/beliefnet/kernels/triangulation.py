@@ -3,7 +3,7 @@
 import numpy as np
 
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.programs import Graph, Integers, Records
+from beliefnet.kernels.programs import Graph, Integers, Records, at, whole
 
 VERTEX = np.dtype(
     [
@@ -24,7 +24,6 @@ LINK = np.dtype([("vertex", "i4"), ("next", "i4")])
 
 _HOPELESS_BITS = 44.0  # past this no plan can run, and edges are no longer filled in
 _STAGE = 1e3  # more than any score
-at = np.uint64
 
 
 @kernel(inner=True, borrows=True)
@@ -133,7 +132,7 @@ def greedy_order(
                 common = 0.0
                 link = vertices[one].link
                 while link >= 0:
-                    third = np.int64(links[at(link)].vertex)
+                    third = whole(links[at(link)].vertex)
                     vertex = vertices[at(third)]
                     if not vertex.gone and _slot(edges, other, third) >= 0:
                         common += vertex.weight
