@@ -7,26 +7,31 @@ import numpy as np
 import polars as pl
 
 from beliefnet.core.rows import Rows
-from beliefnet.core.types import BLANK, Flags
+from beliefnet.core.types import BLANK, Flags, Floats
 from beliefnet.core.variable import Schema, label
 from beliefnet.data.cells import encode
 from beliefnet.data.coder import Coder
 from beliefnet.data.frames import column_of, to_pandas_column
 from beliefnet.data.libraries import is_instance
 from beliefnet.data.series import to_series, to_text
-from beliefnet.data.sources import columns_of
+from beliefnet.data.sources import Source, columns_of
 
 _UNSEEN = -2
 
 
 class Filler:
-    def __init__(self, names: Sequence[str], schema: Schema, coders: Sequence[Coder]) -> None:
-        self._names, self._schema = names, schema
+    def __init__(self, source: Source, schema: Schema, coders: Sequence[Coder]) -> None:
+        self._names, self._schema, self._is_text = source.names, schema, source.is_text
         self._coders = {coder.column.name: coder for coder in coders}
 
     def fill(self, piece: Any, rows: Rows) -> Any:
         """A pandas or Arrow table for one of those, else Polars."""
-        columns = columns_of(piece)
+        columns = list(columns_of(piece))
+        for place, name in enumerate(self._names):
+            coder = self._coders.get(name)
+            if self._is_text and coder and coder.variable.is_continuous:
+                numbers = _numbers(columns[place], coder)
+                columns[place] = pl.Series(numbers, nan_to_null=True)
         fills = {}
         for place, name in enumerate(self._names):
             if name in self._coders:
@@ -47,13 +52,16 @@ class Filler:
         return pl.DataFrame(series_list + added)
 
 
+def _numbers(column: Any, coder: Coder) -> Floats:
+    coder.write_numbers(encode(column), numbers := np.empty(len(column)), 0)
+    return numbers
+
+
 def _blank_rows(column: Any, coder: Coder) -> Flags:
     """A label that the model has never seen is still the user's, so it stays."""
-    cells = encode(column)
     if coder.variable.is_continuous:
-        coder.write_numbers(cells, numbers := np.empty(len(column)), 0)
-        return np.isnan(numbers)
-    coder.write_codes(cells, codes := np.empty(len(column), np.int16), 0, _UNSEEN)
+        return np.isnan(_numbers(column, coder))
+    coder.write_codes(encode(column), codes := np.empty(len(column), np.int16), 0, _UNSEEN)
     return codes == BLANK
 
 
@@ -62,19 +70,27 @@ def _like_cells(values: pl.Series, cells: pl.Series, coder: Coder) -> pl.Series:
     column, dtype = coder.column, cells.dtype
     if column.kind == "binned" and column.medians and not _holds_labels(cells, column.states):
         values = pl.Series(column.medians).gather(values.to_physical())
-    if dtype.is_numeric():
-        numbers = values.cast(pl.String).cast(pl.Float64, strict=False)
-        if not numbers.has_nulls() and (
-            values.dtype.is_float() or to_text(numbers).equals(to_text(values))
-        ):
+    if dtype.is_numeric() or (dtype == pl.Null and values.dtype.is_float()):
+        numbers = values if values.dtype.is_float() else _numbers_if_all(values)
+        if numbers.dtype.is_numeric():
             narrow = numbers.cast(dtype, strict=False)
-            return narrow if dtype.is_float() or narrow.eq_missing(numbers).all() else numbers
+            fits = dtype.is_float() or narrow.cast(numbers.dtype).equals(numbers)
+            return narrow if fits else numbers
     text = to_text(values)
     if dtype == pl.Boolean and text.str.to_lowercase().is_in(["true", "false"]).all():
         return text.str.to_lowercase() == "true"
     if dtype == pl.Date and not (dates := text.str.to_date("%F", strict=False)).has_nulls():
         return dates
     return text
+
+
+def _numbers_if_all(values: pl.Series) -> pl.Series:
+    """Labels as whole numbers or floats, if each is exactly the label of one."""
+    for dtype in pl.Int64, pl.Float64:
+        numbers = values.cast(pl.String).cast(dtype, strict=False)
+        if to_text(numbers).equals(to_text(values)):
+            return numbers
+    return values
 
 
 def _holds_labels(cells: pl.Series, states: Sequence[str]) -> bool:
@@ -101,8 +117,10 @@ def _fill_pandas(
         cells, new = frame.iloc[:, place].array.copy(), values.to_list()
         if hasattr(cells, "categories"):
             categories = {label(category): category for category in cells.categories}
-            cells = cells.add_categories(sorted(set(new) - categories.keys()))
-            new = [categories.get(text, text) for text in new]
+            if cells.categories.dtype.kind in "if":
+                new = _numbers_if_all(values).to_list()
+            new = [categories.get(label(value), value) for value in new]
+            cells = cells.add_categories(sorted(set(new).difference(cells.categories)))
         elif (values.dtype == pl.String) == pd.api.types.is_numeric_dtype(cells.dtype):
             cells = cells.astype(object)
         elif values.dtype.is_float() and pd.api.types.is_integer_dtype(cells.dtype):

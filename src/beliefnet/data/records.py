@@ -39,7 +39,7 @@ class Records:
         self.source = source
         self._opened, self._lengths, self._starts = opened, table.lengths, table.starts
         self._chunks = table.code(schema, coders)
-        self._filler = Filler(opened.names, schema, coders)
+        self._filler = Filler(opened, schema, coders)
         self._identifying = _identifying(opened.names, schema, columns)
 
     def __len__(self) -> int:

@@ -82,7 +82,7 @@ def _from_categories(categories: list[Any], codes: Any) -> pl.Series:
 def _from_objects(cells: list[Any]) -> pl.Series:
     types = set(map(type, cells)) - {_NOTHING}
     if types <= {str}:
-        return pl.Series(cells, dtype=pl.String)
+        return pl.Series(cells, dtype=pl.String if types else pl.Null)
     if types == {bool}:
         return pl.Series(cells, dtype=pl.Boolean)
     if all(issubclass(t, float | int | np.float64 | np.integer) and t is not bool for t in types):

@@ -34,6 +34,7 @@ class Source:
     pieces: Chunks[Any]  # of tables that `columns_of` takes apart
     where: str = "the table"
     decimal: str | None = None  # the mark that its numbers are written with, if known
+    is_text: bool = False  # whether numbers come as text
 
 
 def open_source(
@@ -120,7 +121,7 @@ def _open_file(path: FilePath, options: ColumnOptions, wanted: Wanted) -> Source
 
     file = DelimitedFile(path, wanted, options)
     pieces = cluster.loaded(file.loaders(is_remote=True)) or Streamed(file.loaders)
-    return Source(file.names, pieces, where, file.decimal)
+    return Source(file.names, pieces, where, file.decimal, is_text=True)
 
 
 def _scan_parquet(path: FilePath) -> pl.LazyFrame:

@@ -1,0 +1,105 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from beliefnet import InputError
+from beliefnet.data.cells import FEW, Few, count_labels, encode
+from tests.data.reading import cells, columns, read
+
+# Long labels that agree in their first twelve and last eight bytes share a slot.
+ALIKE = [f"twelve bytes{middle}the same" for middle in ("", "a", "b", "ab" * 9, "ab" * 8 + "ac")]
+LABELS = st.one_of(st.none(), st.text(max_size=15), st.sampled_from([*ALIKE, "a", "a\0", ""]))
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.lists(LABELS, max_size=40), st.integers(0, 11), st.integers(0, 40))
+def test_text_is_numbered_rightly_in_every_arrow_layout(texts, skipped, split):
+    kinds = (pa.string(), pa.large_string(), pa.string_view())
+    arrays = [pa.chunked_array([texts[:split], texts[split:]], kind) for kind in kinds]
+    for column in (*arrays, pl.Series(texts, dtype=pl.String)):
+        few = encode(column[skipped:])
+        assert [[*few.labels, None][place] for place in few.rows] == texts[skipped:]
+        assert few.counts == [texts[skipped:].count(text) for text in few.labels]
+
+
+def test_a_column_with_many_labels_stays_a_series():
+    texts = [f"code {number}" for number in range(FEW + 1)]
+    assert isinstance(encode(pl.Series(texts[:-1])), Few)
+    assert count_labels(encode(pl.Series(texts * 2))) == dict.fromkeys(texts, 2)
+
+
+TABLE = {
+    "text": ["b", "a", None, "b"],
+    "whole": [2, 10, 2, None],
+    "flag": [True, False, True, True],
+    "day": [datetime.date(2024, 1, day) for day in (2, 1, 2, 1)],
+}
+
+
+@pytest.mark.parametrize(
+    "library",
+    [
+        dict,
+        pl.DataFrame,
+        pl.LazyFrame,
+        pa.table,
+        pd.DataFrame,
+        lambda table: pd.DataFrame(table, dtype=object),
+        lambda table: pd.DataFrame(table).convert_dtypes(),
+        lambda table: pd.DataFrame(table).convert_dtypes(dtype_backend="pyarrow"),
+        lambda table: pd.DataFrame(table).astype({"day": "datetime64[ns]"}),
+        lambda table: pl.DataFrame(table).cast({"text": pl.Categorical, "whole": pl.Float32}),
+        lambda table: {name: np.array(column) for name, column in table.items()},
+    ],
+)
+def test_every_library_gives_the_same_cases(library):
+    cases = read(library(TABLE))
+    assert cases.schema.named("whole").states == ("2", "10")
+    assert cells(cases) == {
+        "text": ["b", "a", None, "b"],
+        "whole": ["2", "10", "2", None],
+        "flag": ["True", "False", "True", "True"],
+        "day": ["2024-01-02", "2024-01-01", "2024-01-02", "2024-01-01"],
+    }
+
+
+@pytest.mark.parametrize("unused", [1, 300])
+def test_categoricals_keep_their_order_and_unused_categories(unused):
+    order = ["low", *(f"unused {n}" for n in range(unused)), "high"]
+    values = ["high", None, "low", "high"]
+    frame = pd.DataFrame({"x": pd.Categorical(values, order)})
+    for table in frame, pa.table(frame), pl.DataFrame({"x": values}, {"x": pl.Enum(order)}):
+        assert columns(table)["x"].states == tuple(order)
+        assert cells(read(table))["x"] == values
+
+
+def test_mixed_spellings_of_a_number_are_one_state():
+    assert cells(read({"x": [2, 2.0, "2", " 2.00", 0.0, -0.0]}))["x"] == [*"222200"]
+
+
+def test_long_whole_numbers_stay_apart():
+    values = [2**62, 2**62 + 1, None]
+    for table in {"x": values}, pl.DataFrame({"x": values}):
+        assert cells(read(table, discrete="x"))["x"] == [str(2**62), str(2**62 + 1), None]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"a": [1, 2], "b": [1]}, "'b' has 1 cells, but 'a' has 2"),
+        ({"a": "yes"}, "must be a list"),
+        ([1, 2], "not list"),
+        ({}, "no columns"),
+        ({"a": []}, "no cases"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), "named 'a'"),
+    ],
+)
+def test_what_is_not_a_table_is_refused(table, message):
+    with pytest.raises(InputError, match=message):
+        read(table)
