@@ -19,10 +19,12 @@ from beliefnet.core.moments import Statistics
 from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import Codes, Flags, Floats, Indexes
 from beliefnet.core.variable import Schema
-from beliefnet.infer.gaussian.blocks import Block, by_blocks
+from beliefnet.infer.gaussian.blocks import Block, by_blocks, costly_rows
 from beliefnet.infer.gaussian.case import Case
 from beliefnet.infer.gaussian.parts import Parts
 from beliefnet.local.node import Node
+
+_GIBBS_SWEEPS = 12
 
 
 class HybridEngine:
@@ -117,11 +119,24 @@ class HybridEngine:
         return self._by_position(discrete, system.pooled_statistics(moments)), np.concatenate(logs)
 
     def row_draws(self, rows: Rows, rng: np.random.Generator) -> Rows:
-        seed = int(rng.integers(1 << 62))
-        return self._filled(rows, *self._by_part(rows, partial(Block.seeded_draws, seed=seed)))
+        """Where a row is too costly, each kind of variable is drawn given the other, in turn."""
+        is_costly = costly_rows(self._parts, rows) & np.isnan(rows.numbers).any(axis=0)
+        if is_costly.any():
+            hard = rows.take(is_costly)
+            drawn = self._exact_draws(replace(hard, numbers=hard.numbers * np.nan), rng)
+            for _ in range(_GIBBS_SWEEPS):
+                drawn = self._exact_draws(replace(hard, codes=drawn.codes), rng)
+                drawn = self._exact_draws(replace(hard, numbers=drawn.numbers), rng)
+            rows = replace(rows, codes=rows.codes.copy())
+            rows.codes[:, is_costly] = drawn.codes
+        return self._exact_draws(rows, rng)
+
+    def _exact_draws(self, rows: Rows, rng: np.random.Generator) -> Rows:
+        work = partial(Block.draws, seed=int(rng.integers(1 << 62)))
+        return self._filled(rows, *self._by_part(rows, work))
 
     def _means(self, evidence: Evidence, positions: Sequence[int]) -> Floats:
-        """The evidence's numbers, with the posterior means of the continuous ones of `positions`."""
+        """The evidence's numbers, with the posterior means of any continuous `positions`."""
         numbers, slots = evidence.numbers.copy(), self._parts.by_kind(positions)[1]
         for slot, belief in Case(self._parts, evidence).normals(slots).items():
             numbers[slot] = belief.means[0] + belief.weights @ (belief.means - belief.means[0])

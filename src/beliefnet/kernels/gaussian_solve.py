@@ -95,7 +95,7 @@ def solve_cells(
     triangle: Triangle,
     answers: Answers,
 ) -> None:
-    """Cells `start` to `stop`, of which the first is in `piece`. Low `ranks` are eliminated first."""
+    """Cells `start` to `stop`, the first of them in `piece`. Low `ranks` are eliminated first."""
     laid_out = -1
     for cell in range(start, stop):
         while cell >= cell_starts[piece + 1]:

@@ -13,6 +13,8 @@ from beliefnet.local.leaves import Leaves, Linear
 from beliefnet.local.node import frozen_numbers, parent_names
 from beliefnet.local.partitioned import PartitionedNode
 
+_ZERO, _ONE = frozen_numbers(0, "0"), frozen_numbers(1, "1")
+
 
 class Gaussian(PartitionedNode):
     """Normal around `mean + sum(weights[x] * x)`; each number may be an array over `parents`.
@@ -30,16 +32,23 @@ class Gaussian(PartitionedNode):
     ) -> None:
         self.variable = Variable(name)
         self.parents = parent_names(name, parents)
-        self.regressors = tuple(weights or ())
+        weights = {} if weights is None else weights
+        if not isinstance(weights, Mapping) or not all(isinstance(key, str) for key in weights):
+            raise InputError(
+                f"The weights of {name!r} must be a dict from a continuous parent's name to its "
+                f"weight, not {weights!r}."
+            )
+        self.regressors = tuple(weights)
         parent_names(name, self.all_parents)
         self._is_stated = mean is not None or sd is not None
-        numbers = [mean, sd, *(weights or {}).values()]
         if not self._is_stated:
-            numbers = [0, 1, *(0 for _ in self.regressors)]
+            self.mean, self.sd, *self._slopes = _ZERO, _ONE, *(_ZERO for _ in weights)
+            return
         self.mean, self.sd, *self._slopes = (
-            frozen_numbers(number, f"The mean, sd and weights of {name!r}") for number in numbers
+            frozen_numbers(number, f"The mean, sd and weights of {name!r}")
+            for number in (mean, sd, *weights.values())
         )
-        if (self.sd < 0).any():
+        if self.sd.min(initial=0) < 0:
             raise InputError(f"The sd of {name!r} is negative.")
 
     @property
@@ -53,7 +62,9 @@ class Gaussian(PartitionedNode):
     def bind(self, schema: Schema) -> Self:
         node = self._with_parents(schema)
         node._check_table_size()
-        node.mean, node.sd, *node._slopes = map(node._spread, (self.mean, self.sd, *self._slopes))
+        shape = node.parent_sizes
+        numbers = (self._spread(one, shape) for one in (self.mean, self.sd, *self._slopes))
+        node.mean, node.sd, *node._slopes = numbers
         return node
 
     @property
@@ -65,16 +76,18 @@ class Gaussian(PartitionedNode):
         assert isinstance(leaves, Linear)
         node = copy(self)
         node._is_stated = True
-        node.mean, node.sd, *node._slopes = (
-            self._spread(line.reshape(self.parent_sizes))
-            for line in (leaves.intercepts, leaves.sds, *leaves.slopes.T)
-        )
+        lines = np.concatenate([leaves.intercepts[None], leaves.sds[None], leaves.slopes.T])
+        lines.flags.writeable = False
+        shape = self.parent_sizes
+        node.mean, node.sd, *node._slopes = (line.reshape(shape) for line in lines)
         return node
 
-    def _spread(self, numbers: Floats) -> Floats:
-        if numbers.shape not in ((), self.parent_sizes):
+    def _spread(self, numbers: Floats, shape: tuple[int, ...]) -> Floats:
+        if numbers.shape == shape:
+            return numbers
+        if numbers.ndim:
             raise InputError(
                 f"Each number of {self.name!r} must be one value or an array of shape "
-                f"{self.parent_sizes}, an axis for each of {self.parents}; found {numbers.shape}."
+                f"{shape}, an axis for each of {self.parents}; found {numbers.shape}."
             )
-        return np.broadcast_to(numbers, self.parent_sizes)
+        return np.broadcast_to(numbers, shape)

@@ -6,19 +6,16 @@ from typing import TypeVar
 import numpy as np
 
 from beliefnet.core.limits import check_limit
-from beliefnet.core.parallel import parallel_map
-from beliefnet.core.progress import progress
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Codes, Flags, Floats
 from beliefnet.infer.gaussian.densities import Densities
 from beliefnet.infer.gaussian.parts import Parts
-from beliefnet.infer.gaussian.pieces import Pieces
+from beliefnet.infer.gaussian.pieces import Pieces, reported_map
 
 Result = TypeVar("Result")
 
 _CELLS_AT_ONCE = 1_000_000
 _LEARNING_CELLS = 20_000  # for one row, past which learning is better served by draws
-_GIBBS_SWEEPS = 12
 
 
 def by_blocks(
@@ -31,14 +28,18 @@ def by_blocks(
         if len(some) > 1 and pieces.cells.sum() > _CELLS_AT_ONCE:
             middle = len(some) // 2
             return run(some.take(slice(0, middle))) + run(some.take(slice(middle, None)))
-        result = work(Block(parts, pieces))
-        advance(len(some))
-        return [result]
+        return [work(Block(parts, pieces))]
 
     blocks = parts.system.blocks(len(rows))
-    with progress("Rows", len(rows)) as advance:
-        found = parallel_map(lambda span: run(parts.inner_rows(rows.take(span))), blocks)
+    found = reported_map("Rows", lambda span: run(parts.inner_rows(rows.take(span))), blocks)
     return [result for results in found for result in results]
+
+
+def costly_rows(parts: Parts, rows: Rows) -> Flags:
+    """Those for which exact draws would slow learning too much."""
+    blocks = (parts.inner_rows(rows.take(span)) for span in parts.system.blocks(len(rows)))
+    cells = [Pieces(parts.system, block).cells_by_row() for block in blocks]
+    return np.concatenate(cells) > _LEARNING_CELLS
 
 
 class Block:
@@ -73,37 +74,17 @@ class Block:
     def statistics(self) -> tuple[list[Floats], Floats, Floats]:
         """Discrete counts, flat moments and log-likelihoods. The plan must want every variable."""
         what = "Combinations of discrete states behind the blank continuous variables of one row"
-        check_limit(self._cells_by_row().max(initial=0), _LEARNING_CELLS, what)
+        check_limit(self._pieces.cells_by_row().max(initial=0), _LEARNING_CELLS, what)
         densities = self._densities()
         rows = self._rows.reweighted(self._rows.weights * (densities.constants > -np.inf))
         counts, posteriors, logs = self._discrete.expected_counts(rows, densities.extra)
         weights = np.concatenate([rows.weights * (logs > -np.inf), posteriors])
         return counts, self._pieces.statistics(weights), logs + densities.constants
 
-    def seeded_draws(self, seed: int) -> tuple[Codes, Floats]:
-        return self._draws(np.random.default_rng([seed, self._rows.start]))
-
-    def _draws(self, rng: np.random.Generator) -> tuple[Codes, Floats]:
-        is_costly = self._cells_by_row() > _LEARNING_CELLS
-        if is_costly.any():
-            codes = self._rows.codes.copy()
-            codes[:, is_costly] = self._swept(self._rows.take(is_costly), rng)
-            return self._with(codes, self._rows.numbers)._draws(rng)
+    def draws(self, seed: int) -> tuple[Codes, Floats]:
+        rng = np.random.default_rng([seed, self._rows.start])
         codes = self._discrete.row_draws(self._rows, rng, self._densities().extra).codes
         return codes, self._completed(codes, rng)
-
-    def _swept(self, rows: Rows, rng: np.random.Generator) -> Codes:
-        """Approximate draws: each kind of variable is drawn given the other, in turn."""
-        codes = self._discrete.row_draws(rows, rng).codes
-        for _ in range(_GIBBS_SWEEPS):
-            numbers = self._with(codes, rows.numbers)._completed(codes, rng)
-            block = self._with(rows.codes, numbers)
-            codes = self._discrete.row_draws(rows, rng, block._densities().extra).codes
-        return codes
-
-    def _with(self, codes: Codes, numbers: Floats) -> "Block":
-        rows = Rows(codes, numbers, np.ones(codes.shape[1]))
-        return Block(self._parts, Pieces(self._parts.system, rows))
 
     def _completed(self, codes: Codes, rng: np.random.Generator | None = None) -> Floats:
         system, rows = self._parts.system, Rows(codes, self._rows.numbers, self._rows.weights)
@@ -115,6 +96,3 @@ class Block:
         return Densities.of(
             self._pieces, lambda tables: self._discrete.row_posteriors(self._rows, tables)[0]
         )
-
-    def _cells_by_row(self) -> Floats:
-        return np.bincount(self._pieces.row_of, self._pieces.cells).astype(np.float64)

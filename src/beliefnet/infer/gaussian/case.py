@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
@@ -14,7 +14,7 @@ from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.infer.gaussian.densities import Densities, listed
 from beliefnet.infer.gaussian.parts import Parts
-from beliefnet.infer.gaussian.pieces import Pieces, check_cells
+from beliefnet.infer.gaussian.pieces import Pieces, check_cost, reported_map
 from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods
 
 _FEW_CELLS = 32  # targets with no more combinations between them share one pass
@@ -43,21 +43,13 @@ class Case:
     def normals(self, targets: Indexes) -> dict[int, Normals]:
         """Exact beliefs: a normal for each combination of the states that a target depends on."""
         groups = self._by_scope(targets)
-        sizes, found = self._system.arcs.sizes, {}
-        for scope, own in groups.items():
-            check_cells(prod(sizes[list(scope)].tolist()), 64 + 16 * len(own))
-        for (scope, own), table in zip(groups.items(), self._joints([*groups]), strict=True):
-            cells = np.flatnonzero(table)
-            weights, parts = table.ravel()[cells], []
-            for block in self._system.blocks(len(cells)):
-                codes = self.evidence.codes[:, None].repeat(block.stop - block.start, axis=1)
-                if scope:
-                    codes[list(scope)] = np.unravel_index(cells[block], table.shape)
-                parts.append(self.conditionals(codes, np.array(own), wanted_only=True)[:2])
-            means, variances = (np.hstack(lines) for lines in zip(*parts, strict=True))
-            found |= {
-                slot: Normals(weights, means[at], variances[at]) for at, slot in enumerate(own)
-            }
+        sizes = self._system.arcs.sizes
+        cells = [min(prod(sizes[list(scope)].tolist()), 10**200) for scope in groups]
+        counts = np.array([len(own) for own in groups.values()])
+        check_cost(np.array(cells, dtype=np.float64), len(self._system), counts)
+        found: dict[int, Normals] = {}
+        for (scope, own), joint in zip(groups.items(), self._joints([*groups]), strict=True):
+            found.update(zip(own, self._mixtures(np.array(own), scope, joint), strict=True))
         return found
 
     def conditionals(
@@ -95,6 +87,19 @@ class Case:
             return np.concatenate([table.ravel() for table in found])
 
         return Densities.of(self.pieces, posteriors)
+
+    def _mixtures(self, targets: Indexes, scope: tuple[int, ...], joint: Floats) -> list[Normals]:
+        cells = np.flatnonzero(joint)
+
+        def solve(block: slice) -> tuple[Floats, Floats]:
+            codes = self.evidence.codes[:, None].repeat(block.stop - block.start, axis=1)
+            if scope:
+                codes[list(scope)] = np.unravel_index(cells[block], joint.shape)
+            return self.conditionals(codes, targets, wanted_only=True)[:2]
+
+        solved = reported_map("Combinations of states", solve, self._system.blocks(len(cells)))
+        means, variances = (np.hstack(lines) for lines in zip(*solved, strict=True))
+        return list(map(partial(Normals, joint.ravel()[cells]), means, variances))
 
     def _rows(self, codes: Codes) -> Rows:
         count = codes.shape[1]

@@ -10,6 +10,7 @@ from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import BLANK, Codes, Indexes
 from beliefnet.core.variable import Schema, Variable
 from beliefnet.infer.discrete import DiscreteEngine
+from beliefnet.infer.gaussian.no_states import NoStates
 from beliefnet.infer.gaussian.system import Equation, LinearSystem
 from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.local.leaves import Categorical, Linear
@@ -35,7 +36,8 @@ class Parts:
 
     @cached_property
     def discrete(self) -> DiscreteEngine:
-        return DiscreteEngine(self.discrete_schema, self._tables + self._selectors)
+        kind = DiscreteEngine if self._tables else NoStates
+        return kind(self.discrete_schema, self._tables + self._selectors)
 
     def inner_rows(self, rows: Rows) -> Rows:
         """With the selectors, which are known where their parents are."""

@@ -1,11 +1,14 @@
 """The plan for the continuous part of some rows: its cost first, and then its three answers."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from beliefnet.core.limits import check_limit
 from beliefnet.core.parallel import parallel_map, spans
+from beliefnet.core.progress import progress
 from beliefnet.core.rows import Rows
 from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import Flags, Floats, Indexes
@@ -14,21 +17,40 @@ from beliefnet.infer.gaussian.system import LinearSystem
 from beliefnet.kernels import gaussian_pieces as layout
 from beliefnet.kernels.gaussian_solve import Answers, Triangle, solve_cells
 
+Result = TypeVar("Result")
+
 _BYTES_PER_CELL = 64  # its log, points, posterior, and the discrete engine's copies
+_BYTES_PER_NORMAL = 32
 _BYTES_PER_ENTRY = 24
+_MOST_EQUATIONS = 1e9  # for one table: about a minute
 _FEW_UNKNOWNS = 48  # these fit a dense triangle, in any order
 _WORK_PER_CALL = 2_000_000  # roughly, entries visited before a kernel returns
 _NO_LIST, _NO_TABLE = np.empty(0), np.empty((0, 0))
 _NOTHING = Answers(_NO_LIST, _NO_LIST, _NO_LIST, _NO_TABLE, _NO_TABLE, _NO_TABLE, _NO_LIST)
 
 
-def check_cells(cells: float, bytes_per_cell: int = _BYTES_PER_CELL) -> None:
-    check_limit(
-        cells * bytes_per_cell,
-        memory_bytes.get(),
-        "Bytes for the combinations of discrete states behind the unobserved continuous variables",
-        "Observe more of them, raise memory_limit, or use method='sample'.",
-    )
+def reported_map(what: str, work: Callable[[slice], Result], parts: list[slice]) -> list[Result]:
+    """`parallel_map`, with progress where there are several parts."""
+    if len(parts) == 1:
+        return [work(parts[0])]
+
+    def work_and_report(part: slice) -> Result:
+        result = work(part)
+        advance(1)
+        return result
+
+    with progress(what, len(parts)) as advance:
+        return parallel_map(work_and_report, parts)
+
+
+def check_cost(cells: Floats, nodes: Indexes | int, means_per_cell: Indexes | int = 0) -> None:
+    """Refuse tables of so many `cells`, each of which solves a system of so many `nodes`."""
+    cells = np.minimum(cells, 1e200)
+    what = "for the combinations of discrete states behind the unobserved continuous variables"
+    size = (cells * (_BYTES_PER_CELL + _BYTES_PER_NORMAL * means_per_cell)).sum()
+    way_out = "Observe more of them, or use method='sample'."
+    check_limit((cells * nodes).max(initial=0), _MOST_EQUATIONS, f"Equations {what}", way_out)
+    check_limit(size, memory_bytes.get(), f"Bytes {what}", f"{way_out} Or raise memory_limit.")
 
 
 class Pieces:
@@ -83,6 +105,9 @@ class Pieces:
         first, end = self._table[piece, layout.FIRST_NODE : layout.END_NODE + 1]
         return self._nodes[first:end]
 
+    def cells_by_row(self) -> Floats:
+        return np.bincount(self.row_of, self.cells).astype(np.float64)
+
     def held_nodes(self) -> Indexes:
         """Those in any piece of a single row."""
         return self._nodes[: self._table[:, layout.END_NODE].max()]
@@ -91,7 +116,8 @@ class Pieces:
     def cell_starts(self) -> Indexes:
         """Raises `LimitError` where the tables would not fit."""
         if self.scoped:
-            check_cells(min(float(self.cells.sum()), 1e300))
+            nodes = self._table[:, layout.END_NODE] - self._table[:, layout.FIRST_NODE]
+            check_cost(self.cells, nodes)
         starts = np.zeros(len(self.cells) + 1, dtype=np.int64)
         np.cumsum(self.cells.astype(np.int64), out=starts[1:])
         return starts
@@ -148,8 +174,8 @@ class Pieces:
             )
 
         calls = spans(int(starts[-1]), 1 + _WORK_PER_CALL // (len(system) + entries))
-        if in_parallel:
-            parallel_map(solve, calls)
+        if in_parallel and len(self.rows) == 1:
+            reported_map("Combinations of states", solve, calls)
         else:
             for span in calls:
                 solve(span)

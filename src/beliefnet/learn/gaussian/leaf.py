@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from beliefnet.kernels.gaussian_scores import Cells
 
 _COLLINEAR = 1e-12  # a smaller unexplained share of a column's variance counts as none
+_AMPLE_CASES = 5  # for each parameter of a leaf
 _LEAST_ESS = 1e-6  # a marginal likelihood needs a proper prior
 
 
@@ -55,7 +56,12 @@ def estimate_linear(statistics: Moments, prior: LinearPrior) -> Linear:
     pooled = statistics + _imaginary(statistics, prior)
     slopes, squares = _regress(pooled.scatters, _floors(pooled, prior))
     intercepts = pooled.means[:, -1] - (slopes * pooled.means[:, :-1]).sum(1)
-    return Linear(intercepts, slopes, np.sqrt(squares / pooled.weights))
+    variances = squares / pooled.weights
+    if prior.ess and not prior.informed:
+        # Tied values must not make a spike: n cases resolve about 1 / n of the column's spread.
+        resolution = prior.scales[-1] / np.maximum(statistics.weights, 2.0) ** 2
+        variances += np.maximum(resolution - pooled.covariances[:, -1, -1], 0.0)
+    return Linear(intercepts, slopes, np.sqrt(variances))
 
 
 def log_prior(leaves: Linear, statistics: Moments, prior: LinearPrior) -> float:
@@ -137,8 +143,8 @@ def _imaginary(statistics: Moments, prior: LinearPrior) -> Moments:
 
 def _guard(statistics: Moments) -> Floats:
     """One imaginary case for a small leaf, fading so that it cannot blur a large, sharp one."""
-    least = statistics.width + 1
-    return least / np.maximum(statistics.weights, least)
+    per_parameter = np.maximum(statistics.weights / (statistics.width + 1), 1.0)
+    return 1 / (per_parameter * (1 + (per_parameter / _AMPLE_CASES) ** 4))
 
 
 def _floors(moments: Moments, prior: LinearPrior) -> Floats:

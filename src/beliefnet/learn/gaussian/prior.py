@@ -18,6 +18,7 @@ from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.models.network import Network
 
 _LEAST_SHARE = 1e-9  # of the uniform share: keeps a region that the expert rules out usable
+_TINY = 1e-250
 _MOST_LISTED_CELLS = 100_000
 
 
@@ -91,17 +92,17 @@ class GaussianPrior:
         leaf_of: Callable[[Codes], Indexes],
         count: int,
     ) -> LinearPrior:
-        shares = self._shares(parents, leaf_of, count)
-        everywhere = np.zeros(count, dtype=np.int64)
+        shares = np.maximum(self._shares(parents, leaf_of, count), _LEAST_SHARE / count)
         if self._expert is None:
-            covariance = np.diag(self._variances[slots])
-            regions = Moments(np.ones(1), self._means[None, slots], covariance[None])[everywhere]
+            scatters = shares[:, None, None] * np.diag(self._variances[slots])
+            regions = Moments(shares, self._means[None, slots].repeat(count, axis=0), scatters)
         else:
             scenarios = self._scenarios
             leaf = leaf_of(scenarios.codes[self.schema.slots[parents]])
             regions = scenarios.moments(slots, leaf, count)
-            regions += regions.merged()[everywhere] * (regions.weights == 0).astype(np.float64)
-        regions *= np.maximum(shares, _LEAST_SHARE / count) / regions.weights
+            if (is_unreached := regions.weights < _TINY).any():
+                regions += regions.merged()[np.zeros(count, np.int64)] * (1.0 * is_unreached)
+            regions *= shares / regions.weights
         informed = self.schema.names[child] in self._stated
         return LinearPrior(regions, self.scales[slots], self.ess_of(child), informed)
 
@@ -127,11 +128,17 @@ class GaussianPrior:
 
 def _column_moments(rows: Rows) -> Moments:
     """A group for each continuous column, holding its observed values."""
-    parts = [Moments.zeros(0, 1)]
-    for line in rows.numbers:
-        seen = ~np.isnan(line)
-        parts.append(Moments.of_rows(line[None, seen], rows.weights[seen]))
-    return Moments.stacked(parts)
+    totals, sums, squares, origins = np.zeros((4, len(rows.numbers)))
+    for slot, values in enumerate(rows.numbers):
+        weights, is_blank = rows.weights, np.isnan(values)
+        if is_blank.any():
+            values, weights = values[~is_blank], weights[~is_blank]
+        if len(values):
+            origins[slot] = values[weights.argmax()]
+            gaps = values - origins[slot]
+            totals[slot], sums[slot] = weights.sum(), weights @ gaps
+            squares[slot] = (weights * gaps) @ gaps
+    return Moments.from_sums(totals, sums[:, None], squares[:, None, None], origins[:, None])
 
 
 def _same_partition(one: PartitionedNode, other: PartitionedNode) -> bool:
