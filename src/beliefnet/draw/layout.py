@@ -1,5 +1,7 @@
 """Where boxes and links go. Graphviz sees sizes and numbers alone, never users' text."""
 
+from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from threading import Lock
 from typing import NamedTuple
@@ -9,6 +11,8 @@ from beliefnet.draw.scene import Scene
 Point = tuple[float, float]
 
 _INCH = 72
+_SCREEN = 1000, 760
+_WIDEST_FAN = 7
 _QUICK_FROM = 400  # links; from there on, curves and few crossings cost too much
 _graphviz = Lock()
 
@@ -23,17 +27,35 @@ class Layout(NamedTuple):
 
 
 def lay_out(scene: Scene) -> Layout:
-    lines = ['nodesep=0.32 ranksep=0.5 node[shape=box fixedsize=true label=""]']
+    """From top to bottom, unless left to right fits a screen much better."""
+    body = "\n".join(_statements(scene))
+    downward = _run(f"digraph{{{body}}}")
+    if _shrinking(downward) <= 1 or any(box.column is not None for box in scene.boxes):
+        return downward
+    sideways = _run(f"digraph{{rankdir=LR {body}}}")
+    return sideways if _shrinking(sideways) < 0.85 * _shrinking(downward) else downward
+
+
+def _shrinking(layout: Layout) -> float:
+    return max(layout.width / _SCREEN[0], layout.height / _SCREEN[1])
+
+
+def _statements(scene: Scene) -> Iterator[str]:
+    yield 'nodesep=0.28 ranksep=0.5 node[shape=box fixedsize=true label=""]'
     if len(scene.links) >= _QUICK_FROM:
-        lines.append("splines=line nslimit=2 nslimit1=2 mclimit=0.2")
+        yield "splines=line nslimit=2 nslimit1=2 mclimit=0.2"
     for number, box in enumerate(scene.boxes):
         node = f"{number}[width={box.width / _INCH:.3f} height={box.height / _INCH:.3f}]"
-        lines.append(node if box.column is None else f"subgraph cluster{box.column}{{{node}}}")
-    for link in scene.links:
+        yield node if box.column is None else f"subgraph cluster{box.column}{{{node}}}"
+    # The many childless children of one box go in several rows.
+    sources = {link.source for link in scene.links}
+    fans = Counter(link.source for link in scene.links if link.target not in sources)
+    for number, link in enumerate(scene.links):
+        rows = 1 if link.target in sources else 1 + fans[link.source] // _WIDEST_FAN
         crosses = scene.boxes[link.source].column != scene.boxes[link.target].column
         arrow = "none" if link.style == "line" else "normal"
-        lines.append(f"{link.source}->{link.target}[constraint={not crosses} arrowhead={arrow}]")
-    return _run("digraph{" + "\n".join(lines) + "}")
+        style = f"constraint={not crosses} arrowhead={arrow} minlen={1 + number % rows}"
+        yield f"{link.source}->{link.target}[{style}]"
 
 
 @lru_cache(maxsize=64)

@@ -9,10 +9,9 @@ CURVE_HEIGHT = 36
 PADDING = 9
 BAR_WIDTH = 56
 NUMBER_WIDTH = 44
-LONGEST_TITLE = 32  # characters
-LONGEST_LABEL = 18
-_CHARACTER_WIDTH = 6.9
-_BOLD = 1.2
+WIDEST_LINE = 230
+WIDEST_LABEL = 130
+_BOLD = 1.1
 
 
 class Bar(NamedTuple):
@@ -31,16 +30,15 @@ class Box:
     lines: tuple[str, ...] = ()
     style: str = "plain"  # or "observed", "faint", "label"
     variable: int | None = None
-    label_length: int = 0  # room to keep, so that the size does not change with the evidence
+    label_room: float = 0  # kept free, so that the size does not change with the evidence
     column: int | None = None  # boxes of one column are kept together
 
     @property
     def width(self) -> int:
-        widths = [min(text_length(self.title), LONGEST_TITLE) * _CHARACTER_WIDTH * _BOLD]
-        longest = max([self.label_length, *(text_length(bar.label) for bar in self.bars)])
-        if longest:
-            widths.append(min(longest, LONGEST_LABEL) * _CHARACTER_WIDTH + BAR_WIDTH + NUMBER_WIDTH)
-        widths += [min(text_length(line), LONGEST_TITLE) * _CHARACTER_WIDTH for line in self.lines]
+        widths = [min(text_width(self.title), WIDEST_LINE) * _BOLD]
+        widths += [min(text_width(line), WIDEST_LINE) for line in self.lines]
+        if self.label_room:
+            widths.append(min(self.label_room, WIDEST_LABEL) + BAR_WIDTH + NUMBER_WIDTH)
         return round(max(widths)) + 2 * PADDING + 6
 
     @property
@@ -64,6 +62,6 @@ class Scene:
     caption: str = ""
 
 
-def text_length(text: str) -> int:
-    """In narrow characters; those of East Asian scripts take two."""
-    return sum(1 + (character >= "\u2e80") for character in text)
+def text_width(text: str) -> float:
+    """A little more than it takes in a 12-pixel sans-serif font."""
+    return sum(12 if c >= "\u2e80" else 9 if c.isupper() or c in "mw%" else 6.6 for c in text)

@@ -8,22 +8,21 @@ from beliefnet.draw.markup import Markup, tag
 from beliefnet.draw.scene import (
     BAR_WIDTH,
     CURVE_HEIGHT,
-    LONGEST_LABEL,
-    LONGEST_TITLE,
     NUMBER_WIDTH,
     PADDING,
     ROW_HEIGHT,
     TITLE_HEIGHT,
+    WIDEST_LABEL,
+    WIDEST_LINE,
     Bar,
     Box,
     Link,
     Scene,
-    text_length,
+    text_width,
 )
 
 _MARGIN = 14
 _CAPTION_HEIGHT = 30
-_CAPTION_CHARACTER = 6.6
 _ARROW = 10.0
 _INK, _SOFT_INK, _TRACK = "#1c2733", "#55626f", "#e8edf2"
 _BOX_COLOURS = {  # border, heading, bars
@@ -56,7 +55,7 @@ def render(scenes: Sequence[Scene]) -> Svg:
         links = (_link(link, layout.paths[link.source, link.target]) for link in scene.links)
         boxes = (_box(box, layout.centres[number]) for number, box in enumerate(scene.boxes))
         parts.append(tag("g", *links, *boxes, transform=f"translate({_MARGIN} {top:.1f})"))
-        width = max(width, layout.width, text_length(scene.caption) * _CAPTION_CHARACTER)
+        width = max(width, layout.width, text_width(scene.caption))
         top += layout.height + 2 * _MARGIN
     width, height = round(width + 2 * _MARGIN), round(top - _MARGIN)
     return Svg(
@@ -108,7 +107,7 @@ def _box(box: Box, centre: Point) -> Markup:
         tag("rect", width=width, height=TITLE_HEIGHT, rx=6, fill=heading),
         tag(
             "text",
-            _shortened(box.title, LONGEST_TITLE),
+            _shortened(box.title, WIDEST_LINE),
             x=width / 2,
             y=17,
             text_anchor="middle",
@@ -143,7 +142,7 @@ def _body(box: Box, width: int, colour: str) -> Iterator[Markup]:
         yield _bar(bar, top, width, colour)
         top += ROW_HEIGHT
     for line in box.lines:
-        text = _shortened(line, LONGEST_TITLE)
+        text = _shortened(line, WIDEST_LINE)
         yield tag("text", text, x=width / 2, y=top + 13, text_anchor="middle", fill=_SOFT_INK)
         top += ROW_HEIGHT
 
@@ -152,7 +151,7 @@ def _bar(bar: Bar, top: int, width: int, colour: str) -> Markup:
     parts = [
         tag("title", bar.label),
         tag("rect", x=2, y=top, width=width - 4, height=ROW_HEIGHT, rx=3, fill="#ffffff"),
-        tag("text", _shortened(bar.label, LONGEST_LABEL), x=PADDING, y=top + 13),
+        tag("text", _shortened(bar.label, WIDEST_LABEL), x=PADDING, y=top + 13),
     ]
     if bar.value is not None:
         place = {
@@ -176,11 +175,11 @@ def _percent(value: float) -> str:
     return "<0.1%" if value < 0.0005 else ">99.9%" if value > 0.9995 else f"{value:.1%}"
 
 
-def _shortened(text: str, longest: int) -> str:
-    if text_length(text) <= longest:
+def _shortened(text: str, widest: int) -> str:
+    if text_width(text) <= widest:
         return text
-    text = text[:longest]
-    while text_length(text) >= longest:
+    text = text[:widest]
+    while text_width(text + "m") > widest:
         text = text[:-1]
     return text + "…"
 

@@ -92,7 +92,7 @@ function showProblem(error) {
 
 async function selectedPanel(signal) {
   const name = state.selected;
-  if (!name) return [remark("Click a variable's name to inspect it.")];
+  if (!name) return [remark(`Click a variable's name to inspect it${model.drawn_whole ? "" : " and see its neighbours"}.`)];
   const { states } = variables.get(name);
   const belief = (await ask("query", { targets: [name] }, signal)).posterior[name];
   if (!states) return [remark(`Mean ${+belief.mean.toPrecision(5)}, sd ${+belief.sd.toPrecision(4)}`)];
@@ -129,7 +129,7 @@ async function explanationsPanel(signal) {
   return explanations.map(({ values, probability }, rank) => {
     const rows = Object.entries(values).filter(([name, value]) => !rank || value !== best[name]);
     const chance = probability < 0.001 ? probability.toExponential(1) : percent(probability);
-    const summary = element("summary", {}, `${rank + 1}. Probability ${chance}${rank ? ", as the first but" : ""}`);
+    const summary = element("summary", {}, `${rank + 1}. Probability ${chance}${rank ? "; it differs in" : ""}`);
     const lines = table([], rows.map(([name, value]) => [name, text(value)]));
     return element("details", { open: rows.length < 13 }, summary, element("div", { className: "scroll" }, lines));
   });

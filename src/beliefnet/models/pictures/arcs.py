@@ -1,6 +1,6 @@
 """Which arcs a picture shows, and how heavy each is."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
@@ -71,13 +71,15 @@ def influences(network: Network, node: Node) -> dict[str, float]:
 def neighbourhood(
     names: Sequence[str], arcs: Iterable[tuple[str, str]], focus: str | None, most: int
 ) -> list[str]:
-    """Up to `most` variables, those nearest to `focus` or to the best linked one, in order."""
+    """Up to `most` variables, those nearest to `focus` or to the one with most parents."""
     links: dict[str, list[str]] = {name: [] for name in names}
+    parent_counts: Counter[str] = Counter()
     for parent, child in arcs:
+        parent_counts[child] += 1
         if parent in links and child in links:
             links[child].insert(0, parent)
             links[parent].append(child)
-    queue = [focus or max(names, key=lambda name: len(links[name]))]
+    queue = [focus or max(names, key=lambda name: parent_counts[name])]
     found = set(queue)
     for name in queue:
         for other in links[name]:

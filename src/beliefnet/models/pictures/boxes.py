@@ -3,13 +3,13 @@
 import numpy as np
 
 from beliefnet.core.variable import Variable
-from beliefnet.draw.scene import LONGEST_LABEL, Bar, Box, text_length
+from beliefnet.draw.scene import Bar, Box, text_width
 from beliefnet.models.belief import ContinuousBelief, DiscreteBelief
 
 MOST_BARS = 9
 _CURVE_POINTS = 61
 _CURVE_SDS = 3.2
-_CURVE_ROOM = 12  # characters of label that make a box wide enough for a mean and an sd
+_CURVE_ROOM = 40  # makes a box wide enough for a mean and an sd
 
 
 def variable_box(
@@ -24,9 +24,9 @@ def variable_box(
     if isinstance(belief, ContinuousBelief):
         text = f"{belief.mean:.4g} ± {belief.sd:.3g}" if belief.sd else f"{belief.mean:.6g}"
         return Box(variable.name, (), _curve(belief), (text,), style, position, _CURVE_ROOM)
-    room = min(max(map(text_length, variable.labels)), LONGEST_LABEL)
+    room = max(1, *map(text_width, variable.labels))
     if variable.size > MOST_BARS:
-        room = max(room, len(f"{variable.size} others"))
+        room = max(room, text_width(f"{variable.size} others"))
     return Box(variable.name, _bars(belief), (), (), style, position, room)
 
 

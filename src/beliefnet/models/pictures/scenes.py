@@ -77,7 +77,7 @@ def shown_names(
 def model_scene(
     model: Network | Mixture, given: Given, names: Sequence[str], strengths: Any = None
 ) -> Scene:
-    notes = [f"{len(names)} of {len(model.variables):,} variables."] * (
+    notes = [f"A neighbourhood: {len(names)} of {len(model.variables):,} variables."] * (
         len(names) < len(model.variables)
     )
     if isinstance(model, Mixture):
