@@ -8,8 +8,8 @@ keeps, which leaves out identifiers, with text as categories (the 254 most frequ
 
 To fill blanks, a tenth of the test cells are masked. `complete` fills them from the network that
 was learned with no target. `IterativeImputer` works on numbers and on the rank of each label, and
-its answer is rounded to a label. Text is judged by accuracy. Numbers are judged by the mean absolute
-error, as a share of the error of the column's median.
+its answer is rounded to a label. Text is judged by accuracy. Numbers are judged by the mean
+absolute error, as a share of the error of the column's median.
 """
 
 import warnings

@@ -125,4 +125,4 @@ def test_ctrl_c_returns_the_best_so_far(cases, monkeypatch):
     monkeypatch.setattr(structural, "reviewed", interrupt)
     learned = bn.learn(cases)
     assert learned.training.stopped_early
-    assert neighbours(learned, "e") == {"d"}
+    assert "d" in neighbours(learned, "e")

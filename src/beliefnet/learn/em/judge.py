@@ -1,13 +1,15 @@
 """Structures judged on the observed data: refitted by EM, then scored without the completions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import log
 
 import numpy as np
 
 from beliefnet.core.moments import Statistics
+from beliefnet.core.types import Flags, Floats
 from beliefnet.data.cases import Cases
+from beliefnet.learn.em.hidden import hidden_flags
 from beliefnet.learn.em.loop import Stopping
 from beliefnet.learn.em.parameters import NetworkRun, fit_by_em
 from beliefnet.learn.estimate import (
@@ -28,6 +30,7 @@ from beliefnet.models.network import Network
 _GAIN = 1e-4  # nats a case: enough to compare structures
 _MOST_STEPS = 30
 _FAIR_SHARE = 0.3
+_MANY_BLANKS = 0.3  # of the cases
 _LEAST_COUNT = 1e-6  # EM could never leave a zero that the completions happened to give
 
 
@@ -48,7 +51,8 @@ class Judge:
     def __init__(self, problem: Problem, cases: Cases) -> None:
         self.problem, self.cases = problem, cases
         self.iterations = 0
-        self._charges: dict[tuple[int, tuple[str, ...]], float | None] = {}
+        has_many_blanks = cases.blank_weights > _MANY_BLANKS * cases.total
+        self.is_thin: Flags = has_many_blanks & ~hidden_flags(cases)
 
     def refit(self, start: Network, priors: Sequence[LeafPrior], stopping: Stopping) -> NetworkRun:
         run = fit_by_em(start, priors, self.cases, stopping, self.problem.seed)
@@ -74,7 +78,10 @@ class Judge:
     def changed(
         self, current: Candidate, nodes: Sequence[Estimable], completed: Cases
     ) -> Candidate:
-        """The network of `nodes`, refitted. Those that `current` lacks start from `completed`."""
+        """The network of `nodes`, refitted. Those that `current` lacks start from `completed`.
+
+        A thin variable's starts from its real values, which the completed ones would dilute.
+        """
         schema, started, priors = self.cases.schema, list(nodes), list(current.priors)
         new = {
             child: node
@@ -84,11 +91,12 @@ class Judge:
         if not new:
             return current
         found = completed.sum(statistics, schema, [*new.values()])
+        real = self._available({child: node for child, node in new.items() if self.is_thin[child]})
         imagined = leaf_priors(self.problem.prior, [*new.values()])
         for (child, node), own, prior in zip(new.items(), found, imagined, strict=True):
             priors[child] = prior
             lifted = prior + _LEAST_COUNT if isinstance(prior, np.ndarray) else prior
-            started[child] = estimate(node, own, lifted)
+            started[child] = estimate(node, real.get(child, own), lifted)
         return self.candidate(network_of(schema, started), priors)
 
     def _score(self, run: NetworkRun, priors: Sequence[LeafPrior]) -> float:
@@ -100,31 +108,26 @@ class Judge:
         fit = expected.log_likelihood + problem.log_structure_prior(network.structure)
         if problem.score == "bic":
             return fit - 0.5 * log(max(self.cases.total, 1.0)) * network.parameter_count
-        self._count_available(network, priors)
-        for child, node in enumerate(estimable(network)):
-            known = self._charges.get((child, node.parents)) if isinstance(node, Table) else None
-            found = expected.statistics[child]
-            fit -= self._charge(node, found, priors[child]) if known is None else known
+        nodes = estimable(network)
+        available = self._available(dict(enumerate(nodes)))
+        for child, (node, prior) in enumerate(zip(nodes, priors, strict=True)):
+            # Expected counts put a little in every cell, and would pay for those no case reaches.
+            if (found := available.get(child)) is None:
+                fit -= self._charge(node, expected.statistics[child], prior)
+            else:
+                fit -= self._charge(estimate(node, found, prior), found, prior)
         return fit
 
-    def _count_available(self, network: Network, priors: Sequence[LeafPrior]) -> None:
-        """Charge a table for its real cases, where they are a fair share of its child's.
-
-        Expected counts put a little in every cell, and would pay for cells that no case reaches.
-        """
-        new = {
-            child: node
-            for child, node in enumerate(network.nodes)
-            if isinstance(node, Table) and (child, node.parents) not in self._charges
+    def _available(self, nodes: Mapping[int, Estimable]) -> dict[int, Floats]:
+        """Of each table observed in a fair share of its child's cases, scaled up to those."""
+        tables = {child: node for child, node in nodes.items() if isinstance(node, Table)}
+        counted = self.cases.sum(statistics, self.cases.schema, [*tables.values()])
+        shown = self.cases.total - self.cases.blank_weights
+        return {
+            child: found * (shown[child] / found.sum())
+            for child, found in zip(tables, counted, strict=True)
+            if isinstance(found, np.ndarray) and found.sum() > max(_FAIR_SHARE * shown[child], 0)
         }
-        available = self.cases.sum(statistics, network.schema, [*new.values()]) if new else []
-        for (child, node), found in zip(new.items(), available, strict=True):
-            assert isinstance(found, np.ndarray)
-            shown, charge = self.cases.total - self.cases.blank_weights[child], None
-            if found.any() and found.sum() >= _FAIR_SHARE * shown:
-                found = found * (shown / found.sum())
-                charge = self._charge(estimate(node, found, priors[child]), found, priors[child])
-            self._charges[child, node.parents] = charge
 
     def _charge(self, node: Estimable, found: Statistics, prior: LeafPrior) -> float:
         """How far the marginal likelihood of complete cases is below their fitted one."""

@@ -4,33 +4,21 @@ Completions follow the network that drew them. In such a column they drown the f
 so that a search on all completed cases keeps whatever arcs it has and finds no others.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from beliefnet.core.types import Structure
-from beliefnet.data.cases import Cases
 from beliefnet.learn.em.completion import complete
-from beliefnet.learn.em.hidden import hidden_flags
 from beliefnet.learn.em.judge import Candidate, Judge
 from beliefnet.learn.networks import restructured
 from beliefnet.learn.problem import Problem, arc_matrix
 from beliefnet.learn.search.structure import find_structure
 
-_MANY_BLANKS = 0.3  # of the cases
 
-
-def thin_variables(cases: Cases) -> list[int]:
-    """Those with many blanks and some values, the fullest first."""
-    blank = cases.blank_weights
-    is_thin = (blank > _MANY_BLANKS * cases.total) & ~hidden_flags(cases)
-    return [variable for variable in np.argsort(blank, kind="stable").tolist() if is_thin[variable]]
-
-
-def reviewed(judge: Judge, current: Candidate, variables: Sequence[int], seed: int) -> Candidate:
-    """`current` with the changes to each variable's arcs that the observed data bear out."""
-    for variable in variables:
+def reviewed(judge: Judge, current: Candidate, seed: int) -> Candidate:
+    """`current` with the changes to each thin variable's arcs that the observed data bear out."""
+    for variable in np.flatnonzero(judge.is_thin).tolist():
         if judge.problem.must_stop():
             break
         network = current.network

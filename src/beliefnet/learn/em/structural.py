@@ -9,7 +9,7 @@ import numpy as np
 
 from beliefnet.core.graph import reachable
 from beliefnet.core.progress import progress
-from beliefnet.core.types import Structure
+from beliefnet.core.types import Flags, Structure
 from beliefnet.data.cases import Cases
 from beliefnet.learn.classifier.arcs import around_target, wants_classifier
 from beliefnet.learn.em.completion import complete
@@ -17,7 +17,7 @@ from beliefnet.learn.em.hidden import RESTARTS, best_start, hidden_flags
 from beliefnet.learn.em.judge import Candidate, Judge
 from beliefnet.learn.em.loop import Stopping
 from beliefnet.learn.em.parameters import NetworkRun
-from beliefnet.learn.em.review import reviewed, thin_variables
+from beliefnet.learn.em.review import reviewed
 from beliefnet.learn.em.starts import first_estimates
 from beliefnet.learn.estimate import Estimable, LeafPrior, estimate, leaf_priors, statistics
 from beliefnet.learn.networks import (
@@ -40,7 +40,6 @@ _SMALL_GAIN = 1e-3  # nats a case: the search ends with a quick round that gains
 _COMPLETED_CASES = 20_000  # smaller tables are completed several times over
 _MOST_COPIES = 8
 _FINAL_GAIN = 1e-4  # nats a parameter; its sampling error alone is worth half a nat
-_FINAL_GAIN_A_CASE = 1e-5
 _MOST_HIDDEN_ROWS = 1_000  # in the table of a child that a hidden variable starts with
 
 
@@ -83,7 +82,7 @@ def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
         if not problem.must_stop():
             current = _attached(judge, current, variable)
             yield current
-    thin, has_hidden = thin_variables(cases), hidden_flags(cases).any()
+    has_hidden = hidden_flags(cases).any()
     for number in range(_MOST_ROUNDS):
         if problem.must_stop():
             return
@@ -93,7 +92,7 @@ def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
         current = _searched(judge, current, searched, is_fresh=number == 0 and not has_hidden)
         yield current
         if is_quick:
-            current = reviewed(judge, current, thin, searched.seed)
+            current = reviewed(judge, current, searched.seed)
             yield current
             if number and not current.score - before > _SMALL_GAIN * cases.total:
                 break
@@ -117,11 +116,11 @@ def _finished(judge: Judge, best: Candidate) -> NetworkRun:
         for (child, node), found in zip(tables.items(), available, strict=True):
             if isinstance(found, np.ndarray) and found.any():  # real values alone shape a prior
                 priors[child] = smoothing_prior(node, found, priors[child])
-                # Where most values are made up, EM is slow to let go of the earlier prior.
-                if not node.has_numbers or cases.blank_weights[child] > cases.total / 2:
+                # Where many values are made up, EM is slow to let go of the earlier prior.
+                if not node.has_numbers or judge.is_thin[child]:
                     nodes[child] = estimate(node, found, priors[child])
     start = network_of(cases.schema, first_estimates(nodes, priors, cases))
-    gain = min(_FINAL_GAIN * start.parameter_count, _FINAL_GAIN_A_CASE * cases.total)
+    gain = _FINAL_GAIN * min(start.parameter_count, cases.total)
     return judge.refit(start, priors, Stopping(gain, deadline=problem.deadline))
 
 
@@ -141,7 +140,20 @@ def _searched(judge: Judge, current: Candidate, problem: Problem, is_fresh: bool
     completed = _completed(judge, current, problem.seed)
     start = current.network.structure
     structure = find_structure(problem, completed, None if is_fresh else start)
+    structure = _hidden_as_causes(problem, structure, hidden_flags(judge.cases))
     return judge.better(current, restructured(current.network, structure), completed)
+
+
+def _hidden_as_causes(problem: Problem, structure: Structure, is_hidden: Flags) -> Structure:
+    """Arcs from a column into a hidden variable turned round, where that changes no dependence."""
+    parents = [set(own) for own in structure]
+    for hidden in np.flatnonzero(is_hidden).tolist():
+        for column in sorted(parents[hidden], key=lambda parent: -len(parents[parent])):
+            may_turn = problem.allowed[hidden, column] and not problem.expected[column, hidden]
+            if may_turn and not is_hidden[column] and parents[column] == parents[hidden] - {column}:
+                parents[hidden].remove(column)
+                parents[column].add(hidden)
+    return tuple(tuple(sorted(own)) for own in parents)
 
 
 def _completed(judge: Judge, current: Candidate, seed: int) -> Cases:
