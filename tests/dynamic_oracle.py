@@ -38,7 +38,7 @@ def random_dynamic(seed, discrete=3, continuous=0, zeros=0.2, most_states=3):
     first, following = nodes(0), nodes(1)
     if seed % 2:
         last = following[-1].name
-        if not any(last in node.all_parents for node in following) and last in numbers + [*sizes]:
+        if not any(last in node.all_parents for node in following):
             following.pop()
     try:
         return bn.DynamicNetwork(first, following)

@@ -12,36 +12,42 @@ import numpy as np
 
 from beliefnet.kernels import vectors
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.vectors import WIDTH
+from beliefnet.kernels.vectors import WIDE, WIDTH
 
 # An instruction's fields. A step is 0 or 1 between lanes, or SCATTERED; for CHOOSE, between states.
 CODE, LEFT, RIGHT, OUT, SIZE, FIRST, END, LEFT_STEP, RIGHT_STEP, POINTERS = range(10)
-SCATTERED = -1
+SCATTERED = 2
 
 SUM = 0  # OUT = the sum of LEFT x RIGHT, over the blocks FIRST to END
 ACCUMULATE = 1  # the same, added to OUT
 MAXIMIZE = 2  # the largest in place of the sum, with its state in POINTERS
-DENSITY = 3  # LEFT = the product of the Gaussians FIRST to END, over its largest cell
-MOMENTS = 4  # add the values of those Gaussians to their sums, weighted by LEFT
-WATCH = 5  # give up if a cell of LEFT is so small that underflow could have mattered
-NORMALIZE = 6  # divide LEFT by its sum, which is the step's scale
-LEVEL = 7  # the same with its largest cell
-RESCALE = 8  # OUT = LEFT over the step's scale
-EMIT = 9  # the step's row of results = LEFT, as probabilities
-FOLLOW = 10  # set the key of link OUT to the pointer at LEFT
-CHOOSE = 11  # set it to the best state of LEFT x RIGHT, biased by the row from cell FIRST on
+MULTIPLY = 3  # OUT = LEFT x RIGHT, cell by cell
+WATCH = 4  # give up if a cell of LEFT is so small that underflow could have mattered
+NORMALIZE = 5  # divide LEFT by its sum, which is the step's scale
+LEVEL = 6  # the same with its largest cell, now and then
+RESCALE = 7  # OUT = LEFT over the step's scale
+EMIT = 8  # the step's row of results = LEFT, as probabilities
+DENSITY = 9  # LEFT = the product of the Gaussians FIRST to END, over its largest cell
+MOMENTS = 10  # add the values of those Gaussians to their sums, weighted by LEFT
+FOLLOW = 11  # set the key of link OUT to the pointer at LEFT
+CHOOSE = 12  # set it to the best state of LEFT x RIGHT, biased by the row from cell FIRST on
+
+# A block's fields; each side's lanes are WIDTH offsets. A wide block has WIDE cells, for which the
+# left operand is one cell and the right one's are adjacent.
+CELL, IS_WIDE, FIRST_TERM, END_TERM, LEFT_LANES = range(5)
+RIGHT_LANES = LEFT_LANES + WIDTH
 
 SMALLEST = 1e-100
 _LEAST_PEAK = -1e308  # finite, so that densities that are all zero stay so
-BLOCK_FIELDS = 3 + 2 * WIDTH
-PARAMETER_ROWS = 4  # of a Gaussian before its slopes: intercept, 1 / sd, log constant, origin
+_STEPS_BETWEEN_LEVELS = 16
+PARAMETER_ROWS = 4  # of a Gaussian before its slopes: intercept, 1 / (sd √2), log constant, origin
 
 
 class Code(NamedTuple):
     instructions: Any
     places: Any  # base, first link, end link
     links: Any  # line of the keys or numbers, lag, stride
-    blocks: Any  # first cell, first term, end term, each lane's offset in left, and in right
+    blocks: Any
     terms: Any  # offset in left, offset in right, state
     gaussians: Any  # line, place of parameters, place of sums, first regressor link, end link
 
@@ -60,7 +66,7 @@ class Series(NamedTuple):
 
 @kernel(inner=True, borrows=True)
 def _address(code: Code, keys: Any, place: int, step: int) -> int:
-    own, links = code.places[np.uint64(place)], code.links
+    own, links = code.places[place], code.links
     address = np.int64(own[0])
     for link in range(own[1], own[2]):
         address += keys[links[link, 0], np.uint64(step - links[link, 1])] * np.int64(links[link, 2])
@@ -91,7 +97,7 @@ def _exponentiate(memory: Any, start: int, size: int) -> None:
         vectors.store(memory, cell, vectors.exp(vectors.load(memory, cell)))
 
 
-@kernel(inner=True, borrows=True)
+@kernel(inline=True)
 def _total(memory: Any, start: int, size: int, logs: bool) -> float:
     top = _largest(memory, start, size) if logs else 0.0
     sums = vectors.spread(0.0)
@@ -112,7 +118,7 @@ def _is_too_small(memory: Any, start: int, size: int) -> bool:
     return vectors.largest(deficit) > 0
 
 
-@kernel(inner=True, borrows=True)
+@kernel(inline=True)
 def _emit(memory: Any, start: int, row: Any, logs: bool) -> None:
     if logs:
         _exponentiate(memory, start, len(row))
@@ -124,8 +130,7 @@ def _emit(memory: Any, start: int, row: Any, logs: bool) -> None:
 
 
 @kernel(inner=True, borrows=True)
-def _fetch(memory: Any, start: int, lane_step: int, block: Any, side: int) -> Any:
-    offsets = 3 + side * WIDTH
+def _fetch(memory: Any, start: int, lane_step: int, block: Any, offsets: int) -> Any:
     if lane_step == 0:
         return vectors.load_one(memory, start + block[offsets])
     if lane_step == 1:
@@ -134,86 +139,107 @@ def _fetch(memory: Any, start: int, lane_step: int, block: Any, side: int) -> An
 
 
 @kernel(inline=True)
-def _factors(memory: Any, operands: Any, block: Any, term: Any) -> Any:
-    left, right, left_step, right_step = operands
+def _factors(memory: Any, own: Any, left: int, right: int, block: Any, term: Any) -> Any:
     return (
-        _fetch(memory, left + term[0], left_step, block, np.int64(0)),
-        _fetch(memory, right + term[1], right_step, block, np.int64(1)),
+        _fetch(memory, left + term[0], own[LEFT_STEP], block, np.int64(LEFT_LANES)),
+        _fetch(memory, right + term[1], own[RIGHT_STEP], block, np.int64(RIGHT_LANES)),
     )
 
 
 @kernel(inner=True, borrows=True)
-def _sum(memory: Any, operands: Any, blocks: Any, terms: Any, out: int, adds: bool) -> None:
-    for index in range(len(blocks)):
-        block = blocks[index]
-        total = vectors.load(memory, out + block[0]) if adds else vectors.spread(0.0)
-        other = vectors.spread(0.0)  # two sums in turn hide the latency of one
-        for term in range(block[1], block[2]):
-            left, right = _factors(memory, operands, block, terms[term])
-            total, other = other, vectors.multiply_add(left, right, total)
-        vectors.store(memory, out + block[0], vectors.add(total, other))
+def _sum(code: Code, memory: Any, own: Any, left: int, right: int, out: int) -> None:
+    for index in range(own[FIRST], own[END]):
+        block, terms = code.blocks[index], code.terms
+        cell, zero = out + block[CELL], vectors.spread(0.0)
+        if block[IS_WIDE]:
+            total = vectors.load_wide(memory, cell) if own[CODE] else vectors.widen(zero)
+            for term in range(block[FIRST_TERM], block[END_TERM]):
+                one = vectors.load_one(memory, left + block[LEFT_LANES] + terms[term, 0])
+                many = vectors.load_wide(memory, right + block[RIGHT_LANES] + terms[term, 1])
+                total = vectors.multiply_add(vectors.widen(one), many, total)
+            vectors.store(memory, cell, total)
+            continue
+        some, other = vectors.load(memory, cell) if own[CODE] else zero, zero
+        for term in range(block[FIRST_TERM], block[END_TERM]):  # two sums hide the latency of one
+            x, y = _factors(memory, own, left, right, block, terms[term])
+            some, other = other, vectors.multiply_add(x, y, some)
+        vectors.store(memory, cell, vectors.add(some, other))
 
 
-@kernel(inner=True, borrows=True)
-def _sum_logs(memory: Any, operands: Any, blocks: Any, terms: Any, out: int, adds: bool) -> None:
-    for index in range(len(blocks)):
-        block = blocks[index]
-        top = before = vectors.load(memory, out + block[0]) if adds else vectors.spread(-math.inf)
-        for term in range(block[1], block[2]):
-            left, right = _factors(memory, operands, block, terms[term])
-            top = vectors.larger(vectors.add(left, right), top)
-        if adds or block[2] - block[1] > 1:
-            total = vectors.exp(vectors.subtract(before, top)) if adds else vectors.spread(0.0)
-            for term in range(block[1], block[2]):
-                left, right = _factors(memory, operands, block, terms[term])
-                share = vectors.exp(vectors.subtract(vectors.add(left, right), top))
-                total = vectors.add(total, share)
-            top = vectors.add(top, vectors.log(total))
-        vectors.store(memory, out + block[0], top)
+@kernel(inline=True)
+def _sum_logs(code: Code, memory: Any, own: Any, left: int, right: int, out: int) -> None:
+    for index in range(own[FIRST], own[END]):
+        block, terms = code.blocks[index], code.terms
+        first, end = block[FIRST_TERM], block[END_TERM]
+        for shift in range(0, WIDE if block[IS_WIDE] else WIDTH, WIDTH):
+            cell = out + block[CELL] + shift
+            top = before = vectors.load(memory, cell) if own[CODE] else vectors.spread(-math.inf)
+            for term in range(first, end):
+                x, y = _factors(memory, own, left, right + shift, block, terms[term])
+                top = vectors.larger(vectors.add(x, y), top)
+            if own[CODE] or end - first > 1:
+                total = vectors.spread(0.0)
+                if own[CODE]:
+                    total = vectors.exp(vectors.subtract(before, top))
+                for term in range(first, end):
+                    x, y = _factors(memory, own, left, right + shift, block, terms[term])
+                    share = vectors.exp(vectors.subtract(vectors.add(x, y), top))
+                    total = vectors.add(total, share)
+                top = vectors.add(top, vectors.log(total))
+            vectors.store(memory, cell, top)
 
 
 @kernel(inner=True, borrows=True)
 def _maximize(
-    memory: Any, operands: Any, blocks: Any, terms: Any, out: int, pointers: Any, winners: int
+    code: Code, memory: Any, own: Any, left: int, right: int, out: int, pointers: Any, winners: int
 ) -> None:
-    for index in range(len(blocks)):
-        block = blocks[index]
-        top, states = vectors.spread(-math.inf), vectors.spread(0.0)
-        for term in range(block[1], block[2]):
-            left, right = _factors(memory, operands, block, terms[term])
-            score = vectors.add(left, right)
-            states = vectors.where_greater(
-                score, top, vectors.spread(float(terms[term, 2])), states
-            )
-            top = vectors.larger(score, top)
-        vectors.store(memory, out + block[0], top)
-        vectors.store_codes(pointers, winners + block[0], states)
+    for index in range(own[FIRST], own[END]):
+        block, terms = code.blocks[index], code.terms
+        top, states = vectors.spread(-math.inf), vectors.spread_code(0)
+        if block[IS_WIDE]:
+            tops, all_states = vectors.widen(top), vectors.widen(states)
+            for term in range(block[FIRST_TERM], block[END_TERM]):
+                one = vectors.load_one(memory, left + block[LEFT_LANES] + terms[term, 0])
+                many = vectors.load_wide(memory, right + block[RIGHT_LANES] + terms[term, 1])
+                many = vectors.add(vectors.widen(one), many)
+                these = vectors.widen(vectors.spread_code(terms[term, 2]))
+                all_states = vectors.where_greater(many, tops, these, all_states)
+                tops = vectors.larger(many, tops)
+            vectors.store(memory, out + block[CELL], tops)
+            vectors.store_codes(pointers, winners + block[CELL], all_states)
+            continue
+        for term in range(block[FIRST_TERM], block[END_TERM]):
+            x, y = _factors(memory, own, left, right, block, terms[term])
+            x = vectors.add(x, y)
+            states = vectors.where_greater(x, top, vectors.spread_code(terms[term, 2]), states)
+            top = vectors.larger(x, top)
+        vectors.store(memory, out + block[CELL], top)
+        vectors.store_codes(pointers, winners + block[CELL], states)
 
 
-@kernel(inner=True, borrows=True)
-def _density(
-    code: Code, series: Series, memory: Any, first: int, end: int, out: int, width: int, step: int
-) -> None:
-    for cell in range(out, out + width, WIDTH):
-        vectors.store(memory, cell, vectors.spread(0.0))
-    for gaussian in code.gaussians[first:end]:
-        value, regressors = (
-            series.children[gaussian[0], step],
-            code.links[gaussian[3] : gaussian[4]],
-        )
+@kernel(inline=True)
+def _density(code: Code, series: Series, memory: Any, own: Any, out: int, step: int) -> None:
+    width, links = (own[SIZE] + WIDTH - 1) // WIDTH * WIDTH, code.links
+    for cell in range(0, width, WIDTH):
+        vectors.store(memory, out + cell, vectors.spread(0.0))
+    for index in range(own[FIRST], own[END]):
+        gaussian = code.gaussians[index]
+        value = series.children[gaussian[0], np.uint64(step)]
         if math.isnan(value):
             continue
-        start = _address(code, series.keys, np.int64(gaussian[1]), step)
+        start = _address(code, series.keys, gaussian[1], step)
         for cell in range(0, width, WIDTH):
             errors = vectors.subtract(vectors.load(memory, start + cell), vectors.spread(value))
-            for index in range(len(regressors)):
-                slopes = vectors.load(memory, start + (PARAMETER_ROWS + index) * width + cell)
-                given = series.numbers[regressors[index, 0], np.uint64(step - regressors[index, 1])]
-                errors = vectors.multiply_add(slopes, vectors.spread(given), errors)
+            slopes = start + PARAMETER_ROWS * width + cell
+            for link in range(gaussian[3], gaussian[4]):
+                given = vectors.spread(
+                    series.numbers[links[link, 0], np.uint64(step - links[link, 1])]
+                )
+                errors = vectors.multiply_add(vectors.load(memory, slopes), given, errors)
+                slopes += width
             errors = vectors.multiply(errors, vectors.load(memory, start + width + cell))
-            squares = vectors.multiply(errors, errors)
             constants = vectors.load(memory, start + 2 * width + cell)
-            logs = vectors.multiply_add(squares, vectors.spread(-0.5), constants)
+            logs = vectors.subtract(constants, vectors.multiply(errors, errors))
             vectors.store(memory, out + cell, vectors.add(vectors.load(memory, out + cell), logs))
 
 
@@ -228,45 +254,41 @@ def _centred(series: Series, link: Any, step: int) -> Any:
     return vectors.spread(value - series.centres[link[0]])
 
 
-@kernel(inner=True, borrows=True)
+@kernel(inline=True)
 def _add_moments(
-    code: Code, series: Series, memory: Any, first: int, end: int, weights: int, width: int,
-    step: int,
-) -> None:  # fmt: skip
+    code: Code, series: Series, memory: Any, own: Any, weights: int, step: int
+) -> None:
     """Sums of z z' for z = (1, *regressors, child) less their origins: the lower triangle."""
-    one = vectors.spread(1.0)
-    for gaussian in code.gaussians[first:end]:
-        value, regressors = (
-            series.children[gaussian[0], step],
-            code.links[gaussian[3] : gaussian[4]],
-        )
+    width, one = (own[SIZE] + WIDTH - 1) // WIDTH * WIDTH, vectors.spread(1.0)
+    for index in range(own[FIRST], own[END]):
+        gaussian = code.gaussians[index]
+        value, first, end = series.children[gaussian[0], np.uint64(step)], gaussian[3], gaussian[4]
         if math.isnan(value):
             continue
-        origins = _address(code, series.keys, np.int64(gaussian[1]), step) + 3 * width
-        sums = _address(code, series.keys, np.int64(gaussian[2]), step)
+        origins = _address(code, series.keys, gaussian[1], step) + 3 * width
+        sums = _address(code, series.keys, gaussian[2], step)
         for cell in range(0, width, WIDTH):
             weight = vectors.load(memory, weights + cell)
             child = vectors.subtract(vectors.spread(value), vectors.load(memory, origins + cell))
             _add_product(memory, sums + cell, weight, one)
             at = sums + width + cell
-            for row in range(len(regressors) + 1):
-                own = _centred(series, regressors[row], step) if row < len(regressors) else child
-                weighted = vectors.multiply(weight, own)
+            for row in range(first, end + 1):
+                centred = _centred(series, code.links[row], step) if row < end else child
+                weighted = vectors.multiply(weight, centred)
                 _add_product(memory, at, weighted, one)
-                for column in range(row):
-                    other = _centred(series, regressors[column], step)
-                    _add_product(memory, at + (column + 1) * width, weighted, other)
-                _add_product(memory, at + (row + 1) * width, weighted, own)
-                at += (row + 2) * width
+                for column in range(first, np.uint32(row)):
+                    at += width
+                    _add_product(memory, at, weighted, _centred(series, code.links[column], step))
+                _add_product(memory, at + width, weighted, centred)
+                at += 2 * width
 
 
 @kernel(inner=True, borrows=True)
-def _choose(memory: Any, operands: Any, row: Any) -> int:
+def _choose(memory: Any, own: Any, left: int, right: int, row: Any) -> int:
     """Leaves in `row` what each other state would lose against the chosen one."""
-    left, right, left_step, right_step = operands
     chosen, best, best_biased = 0, -math.inf, -math.inf
     for state in range(len(row)):
-        score = memory[left + state * left_step] + memory[right + state * right_step]
+        score = memory[left + state * own[LEFT_STEP]] + memory[right + state * own[RIGHT_STEP]]
         if score + row[state] > best_biased:
             chosen, best, best_biased = state, score, score + row[state]
         row[state] = score
@@ -283,42 +305,46 @@ def run_steps(
     """Run `instructions[spans[kind, 0] : spans[kind, 1]]` at each step. False: use logarithms."""
     keys, scales = series.keys, series.scales
     for step in range(start, stop, direction):
-        kind, shift = series.kinds[step], 0.0
-        for at in range(spans[kind, 0], spans[kind, 1]):
-            own = code.instructions[np.uint64(at)]
-            action, size, first, end = own[CODE], own[SIZE], own[FIRST], own[END]
+        now, shift = np.uint64(step), 0.0
+        for at in range(spans[series.kinds[now], 0], spans[series.kinds[now], 1]):
+            own = code.instructions[at]
+            action, size = own[CODE], np.int64(own[SIZE])
             left = _address(code, keys, own[LEFT], step)
-            if action <= MAXIMIZE:
+            if action <= MULTIPLY:
                 right = _address(code, keys, own[RIGHT], step)
-                operands = left, right, own[LEFT_STEP], own[RIGHT_STEP]
-                out, blocks = _address(code, keys, own[OUT], step), code.blocks[first:end]
-                if action == MAXIMIZE:
+                out = _address(code, keys, own[OUT], step)
+                if action == MULTIPLY:
+                    for cell in range(0, size, WIDTH):
+                        x, y = vectors.load(memory, left + cell), vectors.load(memory, right + cell)
+                        x = vectors.add(x, y) if logs else vectors.multiply(x, y)
+                        vectors.store(memory, out + cell, x)
+                elif action == MAXIMIZE:
                     winners = _address(code, keys, own[POINTERS], step)
-                    _maximize(memory, operands, blocks, code.terms, out, pointers, winners)
+                    _maximize(code, memory, own, left, right, out, pointers, winners)
                 elif logs:
-                    _sum_logs(memory, operands, blocks, code.terms, out, action == ACCUMULATE)
+                    _sum_logs(code, memory, own, left, right, out)
                 else:
-                    _sum(memory, operands, blocks, code.terms, out, action == ACCUMULATE)
+                    _sum(code, memory, own, left, right, out)
             elif action == WATCH:
                 if not logs and _is_too_small(memory, left, size):
                     return False
-            elif action in (NORMALIZE, LEVEL):
+            elif action == LEVEL and size > 1 and step % _STEPS_BETWEEN_LEVELS:
+                scales[now], series.shifts[now] = 0.0, shift
+            elif action <= LEVEL:
                 is_max = action == LEVEL
                 scale = _largest(memory, left, size) if is_max else _total(memory, left, size, logs)
-                scales[step], series.shifts[step] = scale, shift
+                scales[now], series.shifts[now] = scale, shift
                 if not logs and scale < SMALLEST:
                     return False
                 _divide(memory, left, left, size, scale, logs)
                 for cell in range(size if scale == -math.inf else 0):
                     memory[left + cell] = 0.0  # go on, for the sake of later sequences
             elif action == RESCALE:
-                _divide(
-                    memory, left, _address(code, keys, own[OUT], step), size, scales[step], logs
-                )
+                _divide(memory, left, _address(code, keys, own[OUT], step), size, scales[now], logs)
             elif action == EMIT:
-                _emit(memory, left, rows[step - row_start], logs)
+                _emit(memory, left, rows[np.uint64(step - row_start)], logs)
             elif action == DENSITY:
-                _density(code, series, memory, first, end, left, -(-size // WIDTH) * WIDTH, step)
+                _density(code, series, memory, own, left, step)
                 peak = max(_largest(memory, left, size), _LEAST_PEAK)
                 shift += peak
                 _divide(memory, left, left, size, peak, np.bool_(True))
@@ -327,15 +353,12 @@ def run_steps(
             elif action == MOMENTS:
                 if logs:
                     _exponentiate(memory, left, size)
-                _add_moments(
-                    code, series, memory, first, end, left, -(-size // WIDTH) * WIDTH, step
-                )
+                _add_moments(code, series, memory, own, left, step)
             else:
                 if action == FOLLOW:
-                    state = np.int64(pointers[left])
+                    state = np.int64(pointers[np.uint64(left)])
                 else:
-                    right = _address(code, keys, own[RIGHT], step)
-                    operands = left, right, own[LEFT_STEP], own[RIGHT_STEP]
-                    state = _choose(memory, operands, rows[step - row_start, first:end])
-                keys[code.links[own[OUT], 0], step - code.links[own[OUT], 1]] = state
+                    row = rows[step - row_start, own[FIRST] : own[END]]
+                    state = _choose(memory, own, left, _address(code, keys, own[RIGHT], step), row)
+                keys[code.links[own[OUT], 0], np.uint64(step - code.links[own[OUT], 1])] = state
     return True

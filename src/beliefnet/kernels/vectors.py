@@ -1,4 +1,4 @@
-"""Eight floats as one value in a kernel.
+"""Eight floats, or a wide 32, as one value in a kernel.
 
 LLVM vectorises long loops only, and one time step has short ones. These operations map to
 whichever vector instructions the processor has. After a change here, clear Numba's cache.
@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-WIDTH = 8
+WIDTH, WIDE = 8, 32
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)
 _LANE = ir.IntType(32)
@@ -22,21 +22,27 @@ _LOG_TWO = (6.93147180369123816490e-01, 1.90821492927058770002e-10)  # its high 
 _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest whole number in the low bits
 
 
-class _Lanes(types.Type):
-    pass
+class _Vector(types.Type):
+    def __init__(self, count: int, holds_codes: bool = False) -> None:
+        self.count, self.holds_codes = count, holds_codes
+        super().__init__(f"Vector({count}, {holds_codes})")
 
 
-_LANES = _Lanes("Lanes")
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        element = (_BITS if vector.holds_codes else _FLOATS).element
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
 
 
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+_NARROW = _Vector(WIDTH)
 
 
-def _operation(result: Any = _LANES) -> Callable[[Callable[..., Any]], Any]:
-    """Make `build(builder, *arguments)` callable in kernels. Arrays arrive as `at(index, span)`."""
+def _operation(result: Any = None) -> Callable[[Callable[..., Any]], Any]:
+    """Make `build(builder, *arguments)` callable in kernels. Arrays arrive as `at(index, span)`.
+
+    `result` is a type, or a function of the last argument's; by default it is that argument's.
+    """
 
     def decorate(build: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -45,7 +51,10 @@ def _operation(result: Any = _LANES) -> Callable[[Callable[..., Any]], Any]:
             return context.get_dummy_value() if made is None else made
 
         def typed(typing_context: Any, *arguments: Any) -> Any:
-            return result(types.StarArgTuple.from_types(arguments)), generate
+            kind = arguments[-1] if result is None else result
+            if not isinstance(kind, types.Type):
+                kind = kind(arguments[-1])
+            return kind(types.StarArgTuple.from_types(arguments)), generate
 
         typed.__name__ = typed.__qualname__ = build.__name__
         return intrinsic(typed)
@@ -77,13 +86,13 @@ def _all(value: float, kind: Any = _FLOATS) -> Any:
 
 
 def _spread(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_FLOATS(ir.Undefined), value, _LANE(0))
+    first = builder.insert_element(ir.VectorType(value.type, WIDTH)(ir.Undefined), value, _LANE(0))
     return builder.shuffle_vector(first, first, _all(0, ir.VectorType(_LANE, WIDTH)))
 
 
 def _multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f64")
+    kind, name = ir.FunctionType(left.type, [left.type] * 3), f"llvm.fmuladd.v{left.type.count}f64"
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
     return builder.call(function, [left, right, addend])
 
 
@@ -105,23 +114,35 @@ def _fold(builder: Any, values: Any, combine: Callable[[Any, Any], Any]) -> Any:
     return builder.extract_element(values, _LANE(0))
 
 
-spread = _operation()(_spread)
+spread = _operation(_NARROW)(_spread)
+spread_code = _operation(_Vector(WIDTH, holds_codes=True))(_spread)
 multiply_add = _operation()(_multiply_add)
 larger = _operation()(_larger)
 
 
-@_operation()
+@_operation(_NARROW)
 def load(builder: Any, array: Any, start: Any) -> Any:
     return builder.load(array(start), align=8)
 
 
-@_operation()
+@_operation(_Vector(WIDE))
+def load_wide(builder: Any, array: Any, start: Any) -> Any:
+    return builder.load(array(start, WIDE), align=8)
+
+
+@_operation(lambda vector: _Vector(WIDE, vector.holds_codes))
+def widen(builder: Any, values: Any) -> Any:
+    """The first lane, in every lane of a wide vector."""
+    return builder.shuffle_vector(values, values, ir.VectorType(_LANE, WIDE)([0] * WIDE))
+
+
+@_operation(_NARROW)
 def load_one(builder: Any, array: Any, index: Any) -> Any:
     """One cell in every lane."""
     return _spread(builder, builder.load(array(index, 1)))
 
 
-@_operation()
+@_operation(_NARROW)
 def gather(builder: Any, array: Any, base: Any, offsets: Any, start: Any) -> Any:
     """`array[base + offsets[start + lane]]`, with `offsets` read as a flat array."""
     result = _FLOATS(ir.Undefined)
@@ -134,15 +155,14 @@ def gather(builder: Any, array: Any, base: Any, offsets: Any, start: Any) -> Any
 
 @_operation(types.none)
 def store(builder: Any, array: Any, start: Any, values: Any) -> None:
-    builder.store(values, array(start), align=8)
+    builder.store(values, array(start, values.type.count), align=8)
 
 
 @_operation(types.none)
 def store_codes(builder: Any, array: Any, start: Any, values: Any) -> None:
-    """Whole numbers, into an array of 16-bit integers."""
-    builder.store(
-        builder.fptosi(values, ir.VectorType(ir.IntType(16), WIDTH)), array(start), align=2
-    )
+    """Into an array of 16-bit integers."""
+    codes = builder.trunc(values, ir.VectorType(ir.IntType(16), values.type.count))
+    builder.store(codes, array(start, values.type.count), align=2)
 
 
 @_operation()
@@ -150,7 +170,7 @@ def where_greater(builder: Any, left: Any, right: Any, then: Any, otherwise: Any
     return builder.select(builder.fcmp_ordered(">", left, right), then, otherwise)
 
 
-@_operation()
+@_operation(_NARROW)
 def first_lanes(builder: Any, values: Any, count: Any, fill: Any) -> Any:
     """`values` in the first `count` lanes, and `fill` in any others."""
     counts = _spread(builder, builder.sitofp(count, ir.DoubleType()))

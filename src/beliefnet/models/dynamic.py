@@ -13,14 +13,14 @@ from beliefnet.core.progress import warn
 from beliefnet.core.rows import Rows
 from beliefnet.core.settings import settings
 from beliefnet.core.types import Floats
-from beliefnet.data.column import Column
+from beliefnet.data.summary import Columns
 from beliefnet.infer.dynamic.parts import Steps
 from beliefnet.local.node import Node
 from beliefnet.models.about import About, Training
 from beliefnet.models.hmm import hmm_nodes
 from beliefnet.models.network import Network
 from beliefnet.models.path import Path
-from beliefnet.models.sequences import Sequences, remembered
+from beliefnet.models.sequences import Sequences, chosen_columns, remembered
 from beliefnet.models.slices import bind_slices, same_distribution, unrolled_nodes
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class DynamicNetwork:
         return self.two_slices.arcs
 
     @property
-    def columns(self) -> Mapping[str, Column]:
+    def columns(self) -> Columns:
         return self.first_slice.columns
 
     @property
@@ -219,6 +219,11 @@ class DynamicNetwork:
             return frame
         return frame.insert_column(0, pl.Series("sequence", np.repeat(np.arange(count), length)))
 
+    def _repr_html_(self) -> str:
+        from beliefnet.models.pictures.scenes import draw
+
+        return str(draw(self))
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "engine"}
 
@@ -229,17 +234,10 @@ class DynamicNetwork:
         records = self.first_slice.records(source, options.get("unknown", "error"))
         chunks = records.map(_itself)
         named = options.get("sequence"), options.get("time")
-        known = remembered(self.about.columns)
-        sequences = Sequences.single(len(records))
-        if any(name is not None for name in (*named, *known)):
-            for name in named:
-                if name in self.variables:
-                    raise InputError(f"{name!r} is a variable, so it cannot also arrange the rows.")
+        sequences, columns = Sequences.single(len(records)), self.about.columns
+        if any(name is not None for name in (*named, *remembered(columns))):
             others = records.identifiers()
-            chosen = (
-                own if own is not None or usual not in others.columns else usual
-                for own, usual in zip(named, known, strict=True)
-            )
+            chosen = chosen_columns(named, columns, self.variables, others.columns)
             sequences = Sequences.of(others, *chosen)
         return _Table(sequences.steps(chunks), sequences, records, list(map(len, chunks)))
 

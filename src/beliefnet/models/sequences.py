@@ -120,6 +120,23 @@ def remembered(columns: Sequence[Column]) -> tuple[str | None, str | None]:
     return names.get(SEQUENCE_REASON), names.get(TIME_REASON)
 
 
+def chosen_columns(
+    named: tuple[str | None, str | None],
+    columns: Sequence[Column],
+    variables: Sequence[str],
+    present: Sequence[str],
+) -> tuple[str | None, str | None]:
+    """The sequence and time columns as `named`, else the remembered ones that are `present`."""
+    for name in named:
+        if name in variables:
+            raise InputError(f"{name!r} is a variable, so it cannot also arrange the rows.")
+    sequence, time = (
+        usual if own is None and usual in present else own
+        for own, usual in zip(named, remembered(columns), strict=True)
+    )
+    return sequence, time
+
+
 def _numbered(column: "pl.Series") -> tuple[list[Any], Indexes]:
     from beliefnet.data.frames import labels_in
 

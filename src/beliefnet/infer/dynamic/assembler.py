@@ -130,10 +130,17 @@ class Assembler:
         pointers: Operand | None = None,
     ) -> None:
         """Sum, or with `pointers` maximise. `terms` has an axis for each variable, in order."""
+        if left.scope == right.scope == out.scope and not out.row:
+            places = self.place(left), self.place(right), self.place(out)
+            self.instructions.append(Instruction(time_loop.MULTIPLY, *places, self.size(out.scope)))
+            self.work += self.size(out.scope) // WIDTH
+            return
         union = sorted({*left.scope, *right.scope, *out.scope})
         summed = [symbol for symbol in union if symbol not in out.scope]
         if terms is not None:
             terms = terms.transpose([union.index(symbol) for symbol in (*out.scope, *summed)])
+        if out.scope and out.scope[-1] not in right.scope:  # wide blocks run along the right one
+            left, right = right, left
         strides = self.strides(left.scope), self.strides(right.scope)
         kept_axes, summed_axes = (
             [Axis(self.sizes[s[0]], strides[0].get(s, 0), strides[1].get(s, 0)) for s in symbols]
@@ -149,7 +156,7 @@ class Assembler:
         self.work += span.work
 
     def gaussians(self, code: int, indexes: Sequence[int], operand: Operand) -> None:
-        """Write the Gaussians' joint density to `operand`, or add to their sums with its weights."""
+        """Write their joint density to `operand`, or add to their sums with its weights."""
         first, scope = len(self._gaussians), operand.scope
         for index in indexes:
             part = self.parts[index]
@@ -174,7 +181,7 @@ class Assembler:
             places.append((base + self.cells * on_tape, len(links), len(links) + len(own)))
             links += own
         return time_loop.Code(
-            np.array(self.instructions, dtype=np.int64),
+            np.array(self.instructions, dtype=np.uint32),
             np.array(places, dtype=np.uint32),
             np.array(links, dtype=np.uint32).reshape(-1, 3),
             *self._blocks.arrays(),

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.core.types import Flags, Indexes
-from beliefnet.kernels.time_loop import BLOCK_FIELDS, SCATTERED
-from beliefnet.kernels.vectors import WIDTH
+from beliefnet.kernels.time_loop import CELL, IS_WIDE, LEFT_LANES, RIGHT_LANES, SCATTERED
+from beliefnet.kernels.vectors import WIDE, WIDTH
+
+_JOINED = WIDE // WIDTH
 
 
 class Axis(NamedTuple):
@@ -33,7 +35,7 @@ class BlockLists:
     """Blocks hold no addresses, so contractions of one shape share theirs."""
 
     def __init__(self) -> None:
-        self._blocks = [np.empty((0, BLOCK_FIELDS), dtype=np.uint32)]
+        self._blocks = [np.empty((0, RIGHT_LANES + WIDTH), dtype=np.uint32)]
         self._terms = [np.empty((0, 3), dtype=np.uint32)]
         self._block_count = self._term_count = 0
         self._known: dict[Hashable, BlockSpan] = {}
@@ -61,11 +63,10 @@ class BlockLists:
         length = row or size
         in_row = np.minimum(np.arange(padded(length)), length - 1)  # spare lanes repeat the last
         cells = (np.arange(0, size, length)[:, None] + in_row).reshape(-1, WIDTH)
-        starts = np.arange(len(cells)) * WIDTH
         offsets = _offsets(summed)
         term_list = np.vstack([offsets, np.arange(offsets.shape[1])]).T
-        counts = np.full(len(cells), len(term_list))
-        ends = counts
+        starts, counts = np.arange(len(cells)) * WIDTH, np.full(len(cells), len(term_list))
+        ends, counted = counts, None
         if terms is not None:
             counted = terms.reshape(size, -1)[cells].any(axis=1)
             if row:
@@ -75,15 +76,31 @@ class BlockLists:
             ends = counts.cumsum()
         ends = ends + self._term_count
         left, right = _offsets(kept)[:, cells]
-        self._blocks.append(
-            np.column_stack([starts, ends - counts, ends, left, right]).astype("u4")
-        )
+        steps = _lane_step(left, cells), _lane_step(right, cells)
+        blocks = np.column_stack([starts, 0 * starts, ends - counts, ends, left, right])
+        if steps == (0, 1):
+            blocks = _widened(blocks, counted)
+        self._blocks.append(blocks.astype(np.uint32))
         self._terms.append(np.ascontiguousarray(term_list, dtype=np.uint32))
         self._term_count += len(term_list)
-        self._block_count += len(cells)
-        steps = _lane_step(left, cells), _lane_step(right, cells)
+        self._block_count += len(blocks)
         work = int(counts.sum()) + len(cells)
-        return BlockSpan(self._block_count - len(cells), self._block_count, *steps, work)
+        return BlockSpan(self._block_count - len(blocks), self._block_count, *steps, work)
+
+
+def _widened(blocks: Indexes, counted: Flags | None) -> Indexes:
+    """Join neighbours that have the same terms and left cell, and adjacent right cells."""
+    if len(blocks) < _JOINED:
+        return blocks
+    rises = np.diff(blocks[:, [CELL, LEFT_LANES, RIGHT_LANES]], axis=0)
+    follows = (rises == (WIDTH, 0, WIDTH)).all(axis=1)
+    if counted is not None:
+        follows &= (counted[1:] == counted[:-1]).all(axis=1)
+    starts = np.flatnonzero(np.append(True, ~follows))
+    lengths = np.diff(starts, append=len(blocks))
+    ranks = np.arange(len(blocks)) - np.repeat(starts, lengths)
+    blocks[:, IS_WIDE] = is_wide = ranks < np.repeat(lengths - lengths % _JOINED, lengths)
+    return blocks[~is_wide | (ranks % _JOINED == 0)]
 
 
 def _offsets(axes: Sequence[Axis]) -> Indexes:

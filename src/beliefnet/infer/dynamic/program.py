@@ -9,7 +9,7 @@ import numpy as np
 from beliefnet.core.limits import check_limit
 from beliefnet.core.moments import Statistics
 from beliefnet.core.settings import memory_bytes
-from beliefnet.core.types import Floats, Indexes
+from beliefnet.core.types import Floats
 from beliefnet.infer.dynamic.assembler import Assembler, Instruction, Operand
 from beliefnet.infer.dynamic.blocks import padded
 from beliefnet.infer.dynamic.parts import AnyPart, Scope
@@ -102,8 +102,8 @@ class Program:
         ]
 
 
-def _spans(assembler: Assembler, writers: Sequence[Callable[[], None]]) -> Indexes:
-    spans = np.empty((len(writers), 2), dtype=np.int64)
+def _spans(assembler: Assembler, writers: Sequence[Callable[[], None]]) -> np.ndarray:
+    spans = np.empty((len(writers), 2), dtype=np.uint32)
     for span, write in zip(spans, writers, strict=True):
         span[0] = len(assembler.instructions)
         write()

@@ -102,5 +102,11 @@ def _parameters(part: GaussianPart, centres: Floats) -> Floats:
     sds = np.where(leaves.sds > 0, leaves.sds, 1.0)  # points go through the Kalman filter
     constants = -np.log(sds) - 0.5 * LOG_TWO_PI
     return np.array(
-        [leaves.intercepts, 1 / sds, constants, _origins(part, centres), *leaves.slopes.T]
+        [
+            leaves.intercepts,
+            np.sqrt(0.5) / sds,
+            constants,
+            _origins(part, centres),
+            *leaves.slopes.T,
+        ]
     )

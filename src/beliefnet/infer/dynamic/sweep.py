@@ -47,7 +47,7 @@ class Sweep:
         ]
         task = program.goal.task
         self._slots = 2 if task in (Task.LIKELIHOOD, Task.DECODE) else length + 1
-        self.memory = np.empty(program.cells + self._slots * program.message_cells + WIDTH)
+        self.memory = _aligned(program.cells + self._slots * program.message_cells + WIDTH)
         self.memory[: program.cells], self.memory[-WIDTH:] = memory, 0.0
         self._tape = self.memory[program.cells : -WIDTH].reshape(self._slots, -1)
         pointer_rows = length if task is Task.DECODE else 1
@@ -100,7 +100,7 @@ class Sweep:
 
     def _run(
         self,
-        code: Indexes,
+        code: np.ndarray,
         block: slice,
         direction: int,
         rows: Floats = NO_ROWS,
@@ -147,6 +147,13 @@ def _block_length(program: Program, count: int, budget: int) -> int:
     needed = length * step_bytes + count // length * message
     check_limit(needed, memory_bytes.get(), "Bytes for the checkpoints", WAY_OUT)
     return length
+
+
+def _aligned(cells: int) -> Floats:
+    """Starting on a cache line, so that no block of cells straddles two."""
+    spare = np.empty(cells + WIDTH)
+    start = -spare.ctypes.data // spare.itemsize % WIDTH
+    return spare[start : start + cells]
 
 
 def _cycle(period: int, stride: int, count: int) -> np.ndarray:

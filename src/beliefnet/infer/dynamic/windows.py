@@ -69,7 +69,7 @@ class Windows:
         return self._states[-1]
 
     def add_logs(self, totals: Floats, group: int, switches: Switches) -> None:
-        """Add what does not depend on the switches to each step's total, and make gaps of the rest."""
+        """Add to `totals` what does not depend on the switches, and make gaps of the rest."""
         if not switches:
             totals[self.runs.steps] += self._logs
             return
