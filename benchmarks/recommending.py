@@ -99,7 +99,7 @@ def large_log():
 
 def run(page, full):
     train, test = visits("anonymous-msweb.data.gz"), visits("anonymous-msweb.test.gz")
-    bn.Recommender.learn(train.head(200)).recommend([1000])
+    bn.Recommender.learn(train.head(200)).recommend()
     learning, recommender = best_time(lambda: bn.Recommender.learn(train))
     methods = peers(train) | {
         "beliefnet": lambda given: recommender.recommend_all(given, DEPTH, unknown="ignore")

@@ -97,9 +97,8 @@ def test_tables_in_and_out(command, net):
 def test_options_for_columns(command):
     pl.DataFrame({"x": range(100), "y": ["a", "b", "c", "-9"] * 25, "z": 1}).write_csv("t.csv")
     Path("map.csv").write_text("old,new\nb,a\n")
-    command(
-        "learn t.csv -o t.json --bins x=10,20.5 --blanks y=-9 --recode y=map.csv --states y=c,a --ignore z"
-    )
+    reading = "--bins x=10,20.5 --blanks y=-9 --recode y=map.csv --states y=c,a --ignore z"
+    command(f"learn t.csv -o t.json {reading}")
     columns = bn.load("t.json").columns
     assert (columns["x"].cuts, columns["y"].states, columns["z"].kind) == (
         (10, 20.5),

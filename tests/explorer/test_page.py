@@ -10,7 +10,7 @@ from tests.explorer.driving import CHROMIUM, browser_page, exploring
 
 pytestmark = pytest.mark.skipif(not (CHROMIUM or os.environ.get("CI")), reason="needs Chromium")
 HOSTILE = '<img src=x onerror="document.title=1">&'
-expect.set_options(timeout=120_000)  # the server may be compiling
+expect.set_options(timeout=60_000)  # the server may be compiling
 
 
 @pytest.fixture(scope="module")

@@ -50,7 +50,11 @@ async function ask(call, fields, signal) {
 
 function makeButton(part, id, label, act) {
   Object.assign(part, { id, role: "button", tabIndex: 0, ariaLabel: label, onclick: act });
-  part.onkeydown = (event) => ["Enter", " "].includes(event.key) && (event.preventDefault(), act());
+  part.onkeydown = (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    act();
+  };
 }
 
 function wirePicture(svg) {
@@ -185,7 +189,8 @@ byId("search-form").onsubmit = async (event) => {
   const typed = byId("search").value;
   const near = [...variables.keys()].filter((name) => name.toLowerCase().includes(typed.trim().toLowerCase()));
   const name = variables.has(typed) ? typed : near.sort((a, b) => a.length - b.length)[0];
-  if (name === undefined) return byId("search").setCustomValidity("No variable has that name."), byId("search").reportValidity();
+  byId("search").setCustomValidity(name ? "" : "No variable has that name.");
+  if (!byId("search").reportValidity()) return;
   byId("search").value = "";
   await visit(name);
   byId(`v${variables.get(name).index}`)?.focus({ preventScroll: true });
