@@ -48,6 +48,7 @@ class Work(NamedTuple):
     row_leaves: NDArray[np.int32]  # all zero between trees, like the classes
     row_classes: NDArray[np.int32]
     is_parent: NDArray[np.bool_]  # variables
+    allowed: NDArray[np.bool_]
 
 
 class Tree(NamedTuple):
@@ -59,23 +60,47 @@ class Tree(NamedTuple):
     priors: Floats
 
 
-@kernel(borrows=True)
-def grow_tree(
-    data: Sparse,
-    first: int,
-    base: Floats,
-    limit: int,
-    allowed: NDArray[np.bool_],
-    most_parents: int,
-    penalty: float,
-    work: Work,
-    tree: Tree,
-) -> int:
-    """Grow the tree of the child whose features start at `first`; return the number of splits.
+class Children(NamedTuple):
+    """What each variable's tree may be."""
 
-    It may split on the features below `limit` whose variables are `allowed`. `base` is the
-    distribution that its root is shrunk toward.
+    firsts: Indexes  # its own first feature
+    limits: Indexes  # it may test the features below this one
+    base_starts: Indexes
+    bases: Floats  # the distributions that the roots are shrunk toward, end to end
+    forbidden: NDArray[np.bool_]  # children x parents, or one line for all children
+    most_parents: int
+    most_splits: int
+    penalty: float
+
+
+@kernel(borrows=True)
+def grow_trees(
+    data: Sparse, children: Children, start: int, stop: int, work: Work, out: Tree, lengths: Indexes
+) -> int:
+    """Grow the trees from `start` toward `stop` while `out` has room; return where that ended.
+
+    Trees lie end to end in `out`, and `lengths` gets each one's number of splits.
     """
+    splits = 0
+    for child in range(start, stop):
+        leaves = splits + child - start
+        if leaves + children.most_splits >= len(out.counts):
+            return child
+        forbidden = children.forbidden[child % len(children.forbidden)]
+        for parent in range(len(forbidden)):
+            work.allowed[parent] = not forbidden[parent]
+        work.allowed[child] = False
+        own = slice(splits, splits + children.most_splits)
+        tree = Tree(out.sources[own], out.features[own], out.counts[leaves:], out.priors[leaves:])
+        lengths[child] = _grow_tree(data, children, child, work, tree)
+        splits += lengths[child]
+    return stop
+
+
+@kernel(inner=True, borrows=True)
+def _grow_tree(data: Sparse, children: Children, child: int, work: Work, tree: Tree) -> int:
+    first, limit = children.firsts[child], children.limits[child]
+    base = children.bases[children.base_starts[child] : children.base_starts[child + 1]]
     classes = len(base)
     tables, counts, priors = work.tables, work.counts, work.priors
     counts[0, 0] = data.totals[-1]
@@ -103,8 +128,8 @@ def grow_tree(
             tree.priors[leaf, k] = priors[level, k]
             priors[level, k] += tree.counts[leaf, k]
         if splits < len(tree.sources) and level + 1 < len(tables):
-            open_to = allowed if parents < most_parents else work.is_parent
-            feature = _best_split(work, level, classes, limit, data.owners, open_to, penalty)
+            open_to = work.allowed if parents < children.most_parents else work.is_parent
+            feature = _best_split(work, level, classes, limit, data.owners, open_to, children.penalty)
         if feature < 0:
             level -= 1
             continue

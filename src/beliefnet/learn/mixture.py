@@ -36,6 +36,7 @@ _NARROW = 64  # variables up to which every component's order is searched
 _MOST_ORDERED = 200  # and beyond which none is, where random orders are possible
 _MEMBERS = 8, 16  # the fewest and the most in a collection
 _NODES = 120_000  # in a collection, unless that leaves too few members
+_FEW_CASES = 200  # cannot tell components apart by their dependencies
 _FINAL_STEPS = 100
 
 
@@ -111,7 +112,8 @@ def _tried(search: MixtureSearch, size: int | None, members: int | None) -> Tria
             for searches_orders in rivals:
                 if not search.problem.must_stop():
                     trials.fresh(max(trials.made, key=trials.score).size, searches_orders)
-            if width <= _NARROW and not search.has_hidden and 1 < (size or 2) < MOST_MERGED:
+            can_escape = width <= _NARROW and not search.has_hidden and 1 < (size or 2) < MOST_MERGED
+            if can_escape and search.rows.weights.sum() >= _FEW_CASES:
                 trials.escape(size)
     except KeyboardInterrupt:
         if not trials.made:

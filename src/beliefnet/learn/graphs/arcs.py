@@ -42,6 +42,8 @@ class Arcs:
 
 def random_order(problem: Problem, structure: Structure, rng: np.random.Generator) -> Indexes:
     """Parents first; otherwise at random, but with early tiers of the rules before later ones."""
+    if not any(structure) and not problem.forbidden.any():
+        return rng.permutation(len(structure))
     one_way = problem.allowed & problem.forbidden.T
     keys = (one_way.sum(0) - one_way.sum(1) + rng.random(len(structure))).tolist()
     children, waiting = children_of(structure), [len(parents) for parents in structure]

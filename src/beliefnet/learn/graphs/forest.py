@@ -9,10 +9,11 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.core.variable import Schema
 from beliefnet.kernels.forest import Splits, add_counts, add_log_likelihoods
-from beliefnet.local.branching import Branching, Test
+from beliefnet.local.branching import Branching
 from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.local.leaves import Categorical
 
+_NO_TESTS = Branching.of([], 1)
 _BLOCK = 2048  # rows whose leaves and sums stay in the first-level cache
 
 
@@ -67,23 +68,38 @@ class Forest:
         return [cells[starts[i] : starts[i + 1]].reshape(-1, sizes[i]) for i in range(len(sizes))]
 
     def nodes(self, schema: Schema) -> list[DecisionGraph]:
-        starts, sources, variables, states = (array.tolist() for array in self.splits)
-        nodes = []
+        offsets, targets = self._tests()
+        starts, variables = self.splits.starts.tolist(), self.splits.variables.tolist()
+        bounds, nodes = offsets[starts].tolist(), []
         for child, probabilities in enumerate(self.by_node(self.probabilities)):
-            own = slice(starts[child], starts[child + 1])
-            parents = {v: position for position, v in enumerate(dict.fromkeys(variables[own]))}
-            # A leaf that is split again later is reached through that later test.
-            goes_to = [~leaf for leaf in range(len(probabilities))]
-            tests = []
-            for split in reversed(range(own.start, own.stop)):
-                index, source, state = split - own.start, sources[split], states[split]
-                stays, moves = goes_to[source], goes_to[index + 1]
-                targets = [stays if state >= 0 else moves] * schema[variables[split]].size
-                targets[max(state, ~state)] = moves if state >= 0 else stays
-                tests.append(Test(parents[variables[split]], targets))
-                goes_to[source] = index
-            branching = Branching.of(tests[::-1], len(probabilities))
-            tested = [schema[parent] for parent in parents]
-            leaves = Categorical(probabilities)
-            nodes.append(DecisionGraph.assemble(schema[child], tested, branching, leaves))
+            first, end = starts[child : child + 2]
+            parents: dict[int, int] = {}
+            branching = _NO_TESTS
+            if end > first:
+                tested = [parents.setdefault(one, len(parents)) for one in variables[first:end]]
+                own = offsets[first : end + 1] - bounds[child], targets[bounds[child] : bounds[child + 1]]
+                branching = Branching(np.array(tested), *own, len(probabilities))
+            family = [schema.variables[parent] for parent in parents]
+            nodes.append(DecisionGraph.assemble(schema[child], family, branching, Categorical(probabilities)))
         return nodes
+
+    def _tests(self) -> tuple[Indexes, Indexes]:
+        """Every split as a test of a `Branching`: where its targets start, and the targets."""
+        starts, sources, variables, states = self.splits
+        trees = np.repeat(np.arange(len(self.sizes)), np.diff(starts))
+        numbers = np.arange(len(trees)) - starts[trees]
+        # A leaf that is split later is reached through that later test.
+        split_leaves = starts[trees] + trees + sources
+        by_leaf = np.argsort(split_leaves, kind="stable")
+        is_again = np.diff(split_leaves[by_leaf]) == 0
+        stays = ~sources
+        stays[by_leaf[:-1][is_again]] = numbers[by_leaf[1:][is_again]]
+        first_tests = np.full(len(trees) + len(self.sizes), -1)
+        leaves, firsts = np.unique(split_leaves, return_index=True)
+        first_tests[leaves] = numbers[firsts]
+        moves = first_tests[np.arange(len(trees)) + trees + 1]
+        moves = np.where(moves >= 0, moves, ~(numbers + 1))
+        offsets = np.concatenate([[0], np.cumsum(self.sizes[variables])])
+        targets = np.repeat(np.where(states >= 0, stays, moves), self.sizes[variables])
+        targets[offsets[:-1] + np.maximum(states, ~states)] = np.where(states >= 0, moves, stays)
+        return offsets, targets

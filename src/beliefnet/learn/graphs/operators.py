@@ -117,8 +117,8 @@ class Grower:
             for start in range(0, len(ones), _PAIRS_AT_ONCE):
                 one, other = (own[start : start + _PAIRS_AT_ONCE] for own in (ones, others))
                 both = _pairs(sums[one], sums[other]), _pairs(priors[one], priors[other])
-                apart = self.score.gains(*both, np.arange(0, 2 * len(one), 2))
-                gains[one, other] = gains[other, one] = np.round(-apart - self.merge_cost, 8)
+                joined = self.score.merge_gains(*both)
+                gains[one, other] = gains[other, one] = np.round(joined - self.merge_cost, 8)
 
         is_alive = self.score.weights(sums) > NOTHING  # cases cannot speak for an empty leaf
         rescore(*np.nonzero(np.triu(np.outer(is_alive, is_alive), 1)))

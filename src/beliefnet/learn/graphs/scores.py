@@ -14,6 +14,8 @@ from beliefnet.kernels.trees import LOOSE_COST, LOOSE_WEIGHT, firm_scales, shrin
 from beliefnet.learn.gaussian.leaf import LinearPrior, bge_scores, bic_scores
 from beliefnet.learn.graphs.tally import NOTHING
 
+_LEAF_WORTH = 0.4  # nats that a merge may be expected to lose
+
 
 class LeafScore:
     """BDe: the priors are the counts of a leaf's region."""
@@ -32,6 +34,10 @@ class LeafScore:
         """For each group of parts, from `starts`: their scores less the score of their union."""
         wholes = self.scores(np.add.reduceat(sums, starts), np.add.reduceat(priors, starts))
         return np.add.reduceat(self.scores(sums, priors), starts) - wholes
+
+    def merge_gains(self, sums: Floats, priors: Floats) -> Floats:
+        """Of joining each even row with the next."""
+        return -self.gains(sums, priors, np.arange(0, len(sums), 2))
 
     def part_prior(self, whole: Floats, sums: Floats, prior: Floats) -> Floats:
         """The prior that a part keeps; `whole` is the union's sums and priors together."""
@@ -73,6 +79,14 @@ class ShrunkScore(LeafScore):
             return np.add.reduceat(parts, starts) - self.scores(wholes, shared)
 
         return np.maximum(under(firm), under(LOOSE_WEIGHT / estimates.sum(1)) - LOOSE_COST)
+
+    def merge_gains(self, sums: Floats, priors: Floats) -> Floats:
+        """By the estimates, not the counts alone, so that what ancestors taught is not lost."""
+        pooled = _cleaned(sums) + priors
+        joined = np.repeat(pooled[::2] + pooled[1::2], 2, axis=0)
+        own, shared = (rows / rows.sum(1, keepdims=True) for rows in (pooled, joined))
+        losses = sums.sum(1) * (own * np.log(own / shared)).sum(1)
+        return _LEAF_WORTH - losses[::2] - losses[1::2]
 
     def part_prior(self, whole: Floats, sums: Floats, prior: Floats) -> Floats:
         result = np.maximum(whole, 1e-12)

@@ -7,12 +7,13 @@ import numpy as np
 from beliefnet.core.parallel import parallel_map, spans
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.kernels.forest import Splits
-from beliefnet.kernels.trees import Sparse, Tree, Work, grow_tree
+from beliefnet.kernels.trees import Children, Sparse, Tree, Work, grow_trees
 from beliefnet.learn.graphs.features import Features
 from beliefnet.learn.graphs.forest import Forest
 
 SPLIT_PENALTY = 2.2
-_TREES_IN_A_JOB = 16
+_JOBS = 16
+_SPARE_LEAVES = 2000
 _MOST_LEVELS = 32
 _WORK_CELLS = 20_000_000
 
@@ -43,50 +44,52 @@ def grow_forest(
     ranks = np.arange(len(sizes)) if order is None else np.argsort(order)
     ranked = np.argsort(ranks[features.owners], kind="stable")
     data = _sparse(features, weights, ranked)
-    firsts = np.searchsorted(ranks[data.owners], ranks).tolist()
-    input_features = int(np.count_nonzero(ranks[data.owners] < growth.inputs))
-    state_starts = np.cumsum(sizes) - sizes
-    means = np.repeat(1 / sizes, sizes) if base is None else base
-    # The kernel's classes are the states with the commonest moved to the front.
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    is_other = np.ones(len(owners), dtype=np.bool_)
-    is_other[state_starts + features.commonest] = False
-    by_class = np.lexsort((is_other, owners))
-    means = means[by_class]
-    most_parents = len(sizes) if growth.most_parents is None else growth.most_parents
+    children = _children(features, ranks, order is not None, growth, base)
+    lengths = np.zeros(len(sizes), dtype=np.int64)
 
-    def grow(children: slice) -> list[Tree]:
-        work, tree = _scratch(data, len(sizes), int(sizes[children].max()), growth.most_splits)
-        everything, grown = np.ones(len(sizes), dtype=np.bool_), []
-        for child in range(children.start, children.stop):
-            allowed = everything if growth.forbidden is None else ~growth.forbidden[:, child]
-            limit = len(ranked) if order is None else firsts[child]
-            if growth.inputs:
-                limit = input_features if ranks[child] >= growth.inputs else 0
-            size, allowed[child] = sizes[child], False
-            mean = means[state_starts[child] : state_starts[child] + size]
-            rules = limit, allowed, most_parents, float(growth.penalty)
-            count = grow_tree(data, firsts[child], mean, *rules, work, tree)
-            allowed[child] = True
-            grown.append(
-                Tree(
-                    tree.sources[:count].copy(),
-                    tree.features[:count].copy(),
-                    tree.counts[: count + 1, :size].flatten(),
-                    tree.priors[: count + 1, :size].flatten(),
-                )
-            )
+    def grow(job: slice) -> list[Tree]:
+        work, out = _scratch(data, len(sizes), int(sizes[job].max()), growth.most_splits)
+        start, grown = job.start, []
+        while start < job.stop:
+            end = grow_trees(data, children, start, job.stop, work, out, lengths)
+            widths = np.repeat(sizes[start:end], lengths[start:end] + 1)
+            is_used = np.arange(out.counts.shape[1]) < widths[:, None]
+            splits = slice(len(widths) - (end - start))
+            counts, priors = out.counts[: len(widths)][is_used], out.priors[: len(widths)][is_used]
+            grown.append(Tree(out.sources[splits].copy(), out.features[splits].copy(), counts, priors))
+            start = end
         return grown
 
-    trees = [tree for job in parallel_map(grow, spans(len(sizes), _TREES_IN_A_JOB)) for tree in job]
+    jobs = spans(len(sizes), max(len(sizes) // _JOBS, 8))
+    trees = [tree for job in parallel_map(grow, jobs) for tree in job]
     sources, tested, counts, priors = map(np.concatenate, zip(*trees, strict=True))
-    lengths = np.array([len(tree.sources) for tree in trees])
     starts = np.concatenate([[0], np.cumsum(lengths)])
     splits = Splits(starts, sources, data.owners[tested], features.states[ranked[tested]])
-    cells = _cells_by_state(
-        np.repeat(sizes, lengths + 1), np.repeat(features.commonest, lengths + 1)
-    )
+    cells = _cells_by_state(np.repeat(sizes, lengths + 1), np.repeat(features.commonest, lengths + 1))
     return Forest(sizes, splits, counts[cells], priors[cells])
+
+
+def _children(
+    features: Features, ranks: Indexes, is_ordered: bool, growth: Growth, base: Floats | None
+) -> Children:
+    sizes, feature_ranks = features.sizes, np.sort(ranks[features.owners])
+    firsts = np.searchsorted(feature_ranks, ranks)
+    limits = firsts if is_ordered else np.full(len(sizes), len(feature_ranks))
+    if growth.inputs:
+        limits = np.searchsorted(feature_ranks, growth.inputs) * (ranks >= growth.inputs)
+    bases = np.empty(sizes.sum())
+    bases[_cells_by_state(sizes, features.commonest)] = np.repeat(1 / sizes, sizes) if base is None else base
+    nothing = np.zeros((1, len(sizes)), dtype=np.bool_)
+    return Children(
+        firsts,
+        limits,
+        np.concatenate([[0], np.cumsum(sizes)]),
+        bases,
+        nothing if growth.forbidden is None else growth.forbidden.T.copy(),
+        len(sizes) if growth.most_parents is None else growth.most_parents,
+        growth.most_splits,
+        float(growth.penalty),
+    )
 
 
 def _sparse(features: Features, weights: Floats, ranked: Indexes) -> Sparse:
@@ -117,11 +120,10 @@ def _scratch(data: Sparse, variables: int, classes: int, most_splits: int) -> tu
         np.zeros(rows, dtype=np.int32),
         np.zeros(rows, dtype=np.int32),
         np.zeros(variables, dtype=np.bool_),
+        np.empty(variables, dtype=np.bool_),
     )
-    splits, leaves = (
-        np.empty((2, most_splits), dtype=np.int64),
-        np.empty((2, most_splits + 1, classes)),
-    )
+    room = most_splits + _SPARE_LEAVES
+    splits, leaves = np.empty((2, room), dtype=np.int64), np.empty((2, room, classes))
     return work, Tree(splits[0], splits[1], leaves[0], leaves[1])
 
 
