@@ -70,6 +70,7 @@ def predicted(net, test, target):
 
 
 def imputed(training, masked):
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer
 
     with warnings.catch_warnings(action="ignore"):  # about its ten rounds not converging
