@@ -45,7 +45,9 @@ class Scratch(NamedTuple):
     line: Integers  # the family's counts, by place
     line_ends: NDArray[np.bool_]  # by place: whether it ends a row
     row_cells: NDArray[np.int32]
-    masks: Integers  # 2 * MOST_MASKS x BLOCK
+    masks: Integers  # 2 * MOST_MASKS + 3 x BLOCK: the last are read, and not used
+    held: Integers  # the range of `masks` that was split last
+    ones: Integers  # a block with every bit set
     mask_cells: Integers  # 2 * MOST_MASKS
     extras: Integers  # by table: the added parent, if it is counted by bits; -2 by lists; else -1
 
@@ -59,17 +61,19 @@ class Counts(NamedTuple):
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _shared_weight(typing: Any, masks: Any, at: Any, bits: Any, to: Any, shifts: Any, span: Any):  # type: ignore[no-untyped-def]
-    """The sum of popcount(masks[at + i] & bits[to + i]) << shifts[span[0] + i], for i < span[1].
+def _shared_weights(typing: Any, masks: Any, at: Any, bits: Any, to: Any, shifts: Any, span: Any):  # type: ignore[no-untyped-def]
+    """For each of the four masks from line `at` on, the weight that it shares with a bit set.
 
-    Arrays are indexed flat. The compiler's own vector loops do badly on spans this short.
+    That is, over i < span[1], the sum of
+    popcount(mask[i] & bits.flat[to + i]) << shifts[span[0] + i].
+    The compiler's own vector loops do badly on spans this short.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = ir.IntType(64)
         vector = ir.VectorType(word, LANES)
         first, length = cgutils.unpack_tuple(builder, arguments[5])
-        starts = {0: arguments[1], 2: arguments[3], 4: first}
+        starts = {0: builder.mul(arguments[1], word(BLOCK)), 2: arguments[3], 4: first}
 
         def call(name: str, result: Any, value: Any) -> Any:
             kind = ir.FunctionType(result, [vector])
@@ -81,15 +85,17 @@ def _shared_weight(typing: Any, masks: Any, at: Any, bits: Any, to: Any, shifts:
             address = builder.gep(array.data, [builder.add(starts[which], index)])
             return builder.load(builder.bitcast(address, vector.as_pointer()), typ=vector, align=8)
 
-        total = cgutils.alloca_once_value(builder, vector(None))
+        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(4)]
         with cgutils.for_range_slice(builder, word(0), length, word(LANES)) as (index, _):
-            ones = call("llvm.ctpop", vector, builder.and_(load(0, index), load(2, index)))
-            builder.store(
-                builder.add(builder.load(total), builder.shl(ones, load(4, index))), total
-            )
-        return call("llvm.vector.reduce.add", word, builder.load(total))
+            line, shift = load(2, index), load(4, index)
+            for number, total in enumerate(totals):
+                mask = load(0, builder.add(index, word(number * BLOCK)))
+                ones = call("llvm.ctpop", vector, builder.and_(mask, line))
+                builder.store(builder.add(builder.load(total), builder.shl(ones, shift)), total)
+        sums = [call("llvm.vector.reduce.add", word, builder.load(total)) for total in totals]
+        return context.make_tuple(builder, signature.return_type, sums)
 
-    return types.int64(masks, at, bits, to, shifts, span), generate
+    return types.UniTuple(types.int64, 4)(masks, at, bits, to, shifts, span), generate
 
 
 @kernel(borrows=True)
@@ -161,31 +167,38 @@ def _count_by_bits(
     scratch: Scratch,
     cells: Integers,
 ) -> None:
-    """Count the tables whose `extras` name a variable, but for the first place of each line.
+    """Count the tables whose `extras` name a variable; the first place of a line may be left out.
 
     With no `places` yet, count the family itself.
     """
     masks, bits, shifts, words = scratch.masks, index.bits, index.shifts, len(index.shifts)
+    mask_cells, held = scratch.mask_cells, scratch.held
     for first in range(0, words, BLOCK):
         span = (first, min(BLOCK, words - first))
-        low, high = _split_masks(index, family, first, span[1], scratch)
+        if not places or words > BLOCK:
+            held[0], held[1] = _split_masks(index, family, first, span[1], scratch)
+        low, high = held[0], held[1]
         for mask in range(low, high):
-            at, cell = mask * BLOCK, scratch.mask_cells[mask]
             if places:
-                scratch.mask_cells[mask] = scratch.places[cell]
-            else:
-                scratch.own[cell] += _shared_weight(masks, at, masks, at, shifts, span)
-        for table in range(len(extras) if places else 0):
+                mask_cells[mask] = scratch.places[mask_cells[mask]]
+            elif (mask - low) % 4 == 0:
+                weights = _shared_weights(masks, mask, scratch.ones, 0, shifts, span)
+                for next_mask in range(mask, min(mask + 4, high)):
+                    scratch.own[mask_cells[next_mask]] += weights[next_mask - mask]
+        if not places:
+            continue
+        low += mask_cells[low] == 0
+        for table in range(len(extras)):
             extra = extras[table]
             for state in range(index.sizes[extra] if extra >= 0 else 0):
                 if state != index.commonest[extra]:
                     to = (index.first_sets[extra] + state) * words + first
-                    start = starts[table] + state * places
-                    for mask in range(low, high):
-                        place = scratch.mask_cells[np.uint64(mask)]
-                        if place:
-                            weight = _shared_weight(masks, mask * BLOCK, bits, to, shifts, span)
-                            cells[np.uint64(start + place)] += weight
+                    line = cells[starts[table] + state * places :]
+                    for mask in range(low, high, 4):
+                        weights = _shared_weights(masks, mask, bits, to, shifts, span)
+                        for step in range(4):
+                            if mask + step < high:
+                                line[np.uint64(mask_cells[np.uint64(mask + step)])] += weights[step]
 
 
 @kernel(inner=True, borrows=True)
@@ -307,7 +320,7 @@ def count_neighbours(
                     row_ends[np.uint64(line + place)] = scratch.line_ends[place]
             first = index.first_states[variable]
             listed = index.list_starts[first + size] - index.list_starts[first]
-            is_cheap = places * (size - 1) * (vectors + 8) <= 4 * listed + 64 * vectors
+            is_cheap = places * (size - 1) * (vectors + 8) <= 8 * listed + 128 * vectors
             by_bits = has_bits and is_cheap and index.first_sets[variable] >= 0
             extras[table] = variable if by_bits else -2
             uses_lists |= not by_bits

@@ -176,7 +176,7 @@ def try_kicks(
     tolerance: float,
     blocked: NDArray[np.bool_],
 ) -> None:
-    """A trial (variable, kicks, seed) turns round arcs near the variable, then moves while it gains.
+    """A trial (variable, kicks, seed) turns round arcs near the variable, then descends.
 
     A trial that ends lower is undone. It is `blocked` if it needed a family that is not scored.
     """

@@ -121,7 +121,9 @@ class NeighbourCounter:
             line,
             np.empty(cells, dtype=np.bool_),
             np.empty(len(self._index.weights), dtype=np.int32),
-            np.empty((2 * counting.MOST_MASKS, counting.BLOCK), dtype=np.int64),
+            _aligned(2 * counting.MOST_MASKS + 3, counting.BLOCK),
+            np.empty(2, dtype=np.int64),
+            np.full(counting.BLOCK, -1),
             np.empty(2 * counting.MOST_MASKS, dtype=np.int64),
             np.empty(tables, dtype=np.int64),
         )
@@ -132,6 +134,13 @@ def count_unit(total: float) -> float:
     return 2.0 ** (ceil(log2(max(total, 1e-280))) - 61)
 
 
+def _aligned(lines: int, words: int) -> Indexes:
+    """An empty array that starts on a cache line: a vector across two lines costs two loads."""
+    room = np.empty(lines * words + counting.LANES, dtype=np.int64)
+    start = -room.ctypes.data // 8 % counting.LANES
+    return room[start : start + lines * words].reshape(lines, words)
+
+
 def _bit_sets(rows: Rows, schema: Schema, weights: Indexes) -> tuple[Indexes, Indexes, Indexes]:
     """`first_sets`, `bits` and `shifts` of an index; no bits if the weights have many digits."""
     used = int(np.bitwise_or.reduce(weights))
@@ -140,10 +149,11 @@ def _bit_sets(rows: Rows, schema: Schema, weights: Indexes) -> tuple[Indexes, In
     digits = [digit for digit in range(used.bit_length()) if used >> digit & 1]
     planes = [np.flatnonzero(weights >> digit & 1) for digit in digits]
     words = [-(-len(plane) // 64) for plane in planes]
-    shifts = np.zeros(-(-sum(words) // counting.LANES) * counting.LANES, dtype=np.int64)
+    (shifts,) = _aligned(1, -(-sum(words) // counting.LANES) * counting.LANES)
+    shifts[:] = 0
     sizes = schema.sizes * ((schema.sizes <= _MOST_STATES_WITH_BITS) & bool(planes))
     first_sets = np.where(sizes > 0, np.cumsum(sizes) - sizes, -1)
-    bits = np.zeros((sizes.sum(), len(shifts)), dtype=np.int64)
+    bits = _aligned(sizes.sum(), len(shifts))
     packed, variables = bits.view(np.uint8), np.flatnonzero(sizes)
     # With the largest variables first, those that have a state are a prefix.
     variables = variables[np.argsort(-sizes[variables], kind="stable")]

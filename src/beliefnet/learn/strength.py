@@ -77,7 +77,7 @@ def _sampled_structures(problem: Problem, cases: Cases, count: int) -> list[Stru
         raise LimitError("The search of the first sample was cut short. Allow more time.")
     if len(structures) < count:
         warn(
-            f"The strengths rest on {len(structures)} of {count} samples: the rest were cut short."
+            f"Stopped early: the strengths rest on {len(structures)} of {count} samples."
         )
     return structures
 

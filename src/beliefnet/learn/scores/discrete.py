@@ -27,6 +27,7 @@ LEAST_CELL_LIMIT, MOST_CELL_LIMIT = 1 << 12, 1 << 20
 _GROUP_CELLS = 1 << 18  # counted and scored together, within the cache
 _LEAST_SHARED_CELLS = 1 << 15  # less is done before another thread wakes
 _PASS_CELLS = 1 << 22  # asked of chunks in one pass
+_MOST_CHARGED_CASES = 100_000  # more cases do not buy a weaker search
 _LEAST_PRIOR = 1e-300
 _NOTHING = np.empty(0)
 
@@ -38,6 +39,7 @@ class DiscreteScore:
         self.has_expert = problem.score == "bde" and problem.prior.network is not None
         self._kind, self._ess = problem.score, problem.prior.ess
         self._is_rough = False
+        self.work = 0.0  # steps so far, of about a nanosecond, wherever and however rows are kept
         self._counter = None
         if cases.resident is not None:
             self._counter = NeighbourCounter(cases.resident, problem.schema, self._total)
@@ -78,6 +80,8 @@ class DiscreteScore:
         owners, toggled, cells = owners[usable], toggled[usable], cells[usable].astype(np.int64)
 
         result = np.full(wanted.shape, -np.inf)
+        rows = min(self._total, _MOST_CHARGED_CASES)
+        self.work += float(cells.sum() + rows * np.minimum(cells / 1000, 0.5).sum())
         if len(owners):
             largest = int(family_cells[owners].max())
             result[owners, toggled] = self._scores(members, owners, toggled, cells, largest)

@@ -66,6 +66,11 @@ class FamilyCache:
         self._addable |= candidates.T
 
     @property
+    def work(self) -> float:
+        """The steps of counting that its score has taken, for this cache or another."""
+        return 0.0 if self._score.discrete is None else self._score.discrete.work
+
+    @property
     def is_full(self) -> bool:
         moves = int(self.graph.first_moves[self.size])
         return self.size * (2 * self._width + 56) + moves * _BYTES_PER_MOVE > CACHE_BYTES
@@ -104,7 +109,7 @@ class FamilyCache:
         return other if gain > self.tolerance else one
 
     def additions(self, network: Indexes, most: int) -> tuple[Indexes, Indexes, Floats]:
-        """The parents, children and gains of the added arcs among each family's `most` best moves."""
+        """The parents, children and gains of the additions in each family's `most` best moves."""
         starts = self.graph.first_moves[network]
         lengths = np.minimum(self.graph.first_moves[network + 1] - starts, most)
         children = np.repeat(np.arange(len(network)), lengths)

@@ -15,7 +15,8 @@ from beliefnet.learn.search.random_orders import random_orders, stages
 
 RESTARTS = 6
 PATIENCE = 3  # restarts in a row without a gain
-FAMILIES_PER_VARIABLE = 90  # once so many are scored, no further restart begins
+# A search has spent one unit of effort once it has taken, for each variable, either of these.
+FAMILIES_PER_VARIABLE, WORK_PER_VARIABLE = 150, 4e7
 _MOST_KICKS = 3
 _MOST_ATTEMPTS = 24  # at one trial
 _TRIALS_AT_ONCE = 512
@@ -35,12 +36,11 @@ def order_search(
         yield best
     narrow.widen(candidate_arcs(cache, best))
     required, stage = structure_of(problem.required), stages(problem.allowed)
-    budget = FAMILIES_PER_VARIABLE * len(start) * problem.effort
     best = _improved(narrow, best, rng)
     yield best
     idle = 0
     for restart in range(round(RESTARTS * problem.effort)):
-        if problem.must_stop() or narrow.scored > budget or idle >= PATIENCE * problem.effort:
+        if problem.must_stop() or max(1.5 * _spent(narrow), idle / PATIENCE) >= problem.effort:
             break
         *_, best = greedy_search(cache, best, rng, level_steps=0)
         narrow.widen(candidate_arcs(cache, best))
@@ -57,6 +57,11 @@ def order_search(
     yield from greedy_search(cache, best, rng, level_steps=0)
 
 
+def _spent(cache: FamilyCache) -> float:
+    spent = max(cache.scored / FAMILIES_PER_VARIABLE, cache.work / WORK_PER_VARIABLE)
+    return spent / len(cache.problem.schema)
+
+
 def _improved(
     cache: FamilyCache,
     start: Structure,
@@ -64,7 +69,7 @@ def _improved(
     kicks: int = 0,
     stage: Indexes | None = None,
 ) -> Structure:
-    """After a trial of up to `kicks` kicks near each variable, and moving each to its best place."""
+    """After a trial of up to `kicks` kicks near each variable, and a descent."""
     network, count = cache.network(start), len(start)
     (order,) = random_orders(start, 1, rng, stage)
     scratch = np.zeros((5, count), dtype=np.int64)
@@ -79,11 +84,11 @@ def _improved(
 def _run_trials(cache: FamilyCache, walk: Walk, kicks: Indexes, rng: np.random.Generator) -> None:
     """A trial that lacked a family runs again once that is scored."""
     trials = np.stack([rng.permutation(len(kicks)), kicks, rng.integers(0, 2**62, len(kicks))], 1)
-    blocked = np.empty(len(trials), dtype=np.bool_)
+    problem, blocked = cache.problem, np.empty(len(trials), dtype=np.bool_)
     for first in range(0, len(trials), _TRIALS_AT_ONCE):
         pending = trials[first : first + _TRIALS_AT_ONCE]
         for _ in range(_MOST_ATTEMPTS):
-            if not len(pending) or cache.problem.must_stop():
+            if not len(pending) or problem.must_stop() or _spent(cache) > max(problem.effort, 1):
                 break
             cache.make_room(walk.network)
             try_kicks(cache.graph, walk, pending, cache.tolerance, blocked)
