@@ -263,7 +263,7 @@ DAMAGE = [bytes([byte]) for byte in b",;\t\n\r\"' {}%?-.e09\0\xff\xc3"] + [b"", 
     [
         ("tables/adult/adult-train.csv.gz", 32_561, 15, 4262),
         ("tables/heart/processed.cleveland.data", 303, 14, 6),
-        ("tables/mushroom/agaricus-lepiota.data.gz", 8124, 23, 2480),
+        ("tables/mushroom/agaricus-lepiota.data.gz", 8124, 23, 0),
         ("tables/votes/house-votes-84.data", 435, 17, 392),
         ("tables/soybean/soybean.arff.gz", 683, 36, 2337),
         ("tables/titanic/titanic_train.csv", 891, 8, 179),

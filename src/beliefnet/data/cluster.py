@@ -158,6 +158,6 @@ def _joined(*chunks: Any) -> Any:
 
 def frame_of(partitions: Sequence[Any]) -> Any:
     """A Dask DataFrame of pandas frames."""
-    from dask.dataframe import from_map
+    from dask.dataframe import concat
 
-    return from_map(partitions.__getitem__, range(len(partitions)), enforce_metadata=False)
+    return concat(list(partitions))

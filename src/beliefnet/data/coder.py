@@ -78,7 +78,7 @@ def plain_numbers(series: pl.Series, column: Column, notation: Notation) -> tupl
         series = series.cast(pl.String)
         if notation.decimal == ",":
             series = series.str.replace_many([",", "."], [".", ","])
-    numbers = series.cast(pl.Float64, strict=False)
+    numbers = series if series.dtype == pl.Float64 else series.cast(pl.Float64, strict=False)
     if series.dtype == pl.String and numbers.null_count() > series.null_count():
         numbers = series.str.strip_chars().cast(pl.Float64, strict=False)
     values = numbers.to_numpy()

@@ -183,8 +183,8 @@ def _reader(lines: Iterator[str], separator: str, strict: bool) -> "csv.Reader":
     if separator == " ":
         lines = (line.strip(" \r\n") for line in lines)
     else:
-        after_quote = re.compile(f'(?<=[^"{separator} ]") +(?=[{separator}\r\n]|$)')
-        lines = (after_quote.sub("", line) if '" ' in line else line for line in lines)
+        padded = re.compile(r'("(?:[^"]|"")*+")' + f"( +(?=[{separator}\r\n]|$))?")
+        lines = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 

@@ -67,7 +67,8 @@ class Typist:
                 if name in self._table.categorical:
                     states = tuple(text for text in few if text in states)
                 return Column(name, "discrete", states)
-        column = self._with_options(declared or Column(name, "discrete"))
+        column = declared or Column(name, "discrete")
+        column = column if is_usual else self._with_options(column)
         try:
             return self._declared(column) if column.states or declared else self._inferred(column)
         except InputError as error:
@@ -135,6 +136,9 @@ class Typist:
         if is_asked or is_grouped or name in self._table.categorical:
             return self._with_states(column)
         measured = self._measure(column)
+        if not measured.words and (np.modf(measured.numbers[:20])[0] ** 2 > 0).any():
+            self.numbers[name] = measured.numbers  # fractions are measurements
+            return Column(name, "continuous", blanks=column.blanks, recode=column.recode)
         values = np.unique(measured.numbers[~np.isnan(measured.numbers)])
         count = int(np.count_nonzero(~np.isnan(measured.numbers)))
         words = measured.words

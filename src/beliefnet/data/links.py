@@ -11,7 +11,6 @@ MOST_STATES = 20  # of a discrete column that is looked at
 _MOST_ROWS, _MOST_CELLS = 10_000, 2_000_000
 _COARSE_BINS, _FINE_BINS = 8, 100
 _MOST_BINS = 12
-_CLEAR_GAIN = 10.0  # in log-likelihood, after the penalty for parameters
 
 
 class Gains(NamedTuple):
@@ -19,11 +18,6 @@ class Gains(NamedTuple):
 
     binned: Floats
     gaussian: Floats
-
-    @property
-    def missed(self) -> Indexes:
-        """The columns whose link shows in bins, but not in means and spreads."""
-        return np.flatnonzero((self.binned > _CLEAR_GAIN) & (self.gaussian <= 0))
 
 
 class Links:

@@ -10,8 +10,9 @@ from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.core.variable import label
 from beliefnet.data.bins import MOST_VALUES, Histogram, binned, binned_as_asked, usual_bin_count
 from beliefnet.data.column import Column
-from beliefnet.data.links import MOST_STATES, Gains, Links, telling_starts
+from beliefnet.data.links import MOST_STATES, Links, telling_starts
 from beliefnet.data.options import ColumnOptions
+from beliefnet.data.parenthood import Parenthood
 from beliefnet.data.raw import RawTable
 
 NeedsStates: TypeAlias = Callable[[Sequence[str], Sequence[str]], Collection[str]]
@@ -34,7 +35,7 @@ class Measurements:
     ) -> None:
         self._table, self._options, self._columns = table, options, columns
         self._numbers, self._weights = numbers, weights
-        self._histograms = {name: Histogram.of(line, weights) for name, line in numbers.items()}
+        self._histograms: dict[str, Histogram] = {}
         self._discrete = [
             column
             for column in columns.values()
@@ -47,37 +48,51 @@ class Measurements:
         options = self._options
         fixed = {*declared, *options.listed("continuous")}
         result, free = {}, []
-        for name, histogram in self._histograms.items():
+        for name in self._numbers:
             bins = options.of("bins", name)
             if bins is not None and (name in options.listed("bins") or name not in fixed):
-                result[name] = binned_as_asked(self._columns[name], histogram, bins)
+                result[name] = binned_as_asked(self._columns[name], self._histogram(name), bins)
             elif name not in fixed and options.continuous is not True:
                 free.append(name)
-        reasons = {name: why for name in free if (why := self._bad_fit(name))}
-        while free := [name for name in free if name not in reasons]:
-            needed = self._needed({*result, *reasons}, needs)
-            more = {name: needed[name] for name in free if name in needed}
-            more = more or {name: why for name in free if (why := self._missed_link(name))}
-            if not more:
-                break
-            reasons |= more
-        for name, reason in reasons.items():
-            histogram = self._histograms[name]
-            result[name] = binned(self._columns[name], histogram, self._starts(name), reason)
-        return result
+
+        def settle(reasons: dict[str, str]) -> bool:
+            for name in reasons.keys() & free:
+                column, histogram = self._columns[name], self._histogram(name)
+                result[name] = binned(column, histogram, self._starts(name), reasons[name])
+            before = len(free)
+            free[:] = [name for name in free if name not in reasons]
+            return len(free) < before
+
+        def settle_parents() -> None:
+            while free and settle(self._needed(result, needs)):
+                pass
+
+        settle({name: why for name in free if (why := self._bad_fit(name))})
+        settle_parents()
+        if free and settle(self._missed_links(free, result)):
+            settle_parents()
+        return {name: result[name] for name in self._numbers if name in result}
+
+    def _histogram(self, name: str) -> Histogram:
+        if name not in self._histograms:
+            self._histograms[name] = Histogram.of(self._numbers[name], self._weights)
+        return self._histograms[name]
 
     def _bad_fit(self, name: str) -> str | None:
-        values, weights = histogram = self._histograms[name]
+        numbers = self._numbers[name]
+        if self._options.missing == "state" and np.isnan(numbers).any():
+            return "so that a blank can be a state"
+        if self._weights is None and _is_surely_spread(numbers):
+            return None
+        values, weights = histogram = self._histogram(name)
         if len(values) <= 1 or histogram.has_few_values:
             return f"only {len(values)} values" if len(values) > 1 else "one value"
         share = weights.max() / weights.sum()
         if share > _HEAVIEST_SHARE and weights.sum() >= 10:
             return f"{share:.0%} of it is {label(values[weights.argmax()])}"
-        if self._options.missing == "state" and np.isnan(self._numbers[name]).any():
-            return "so that a blank can be a state"
         return None
 
-    def _needed(self, binned: set[str], needs: NeedsStates | None) -> dict[str, str]:
+    def _needed(self, binned: Collection[str], needs: NeedsStates | None) -> dict[str, str]:
         used = [column for column in self._columns.values() if column.kind != "ignored"]
         discrete = [c.name for c in used if c.kind != "continuous" or c.name in binned]
         continuous = [c.name for c in used if c.kind == "continuous" and c.name not in binned]
@@ -87,20 +102,29 @@ class Measurements:
         needed = needs(discrete, continuous) if needs else ()
         return dict.fromkeys(needed, "so that it can be a parent of a discrete variable")
 
-    def _missed_link(self, name: str) -> str | None:
-        if not self._judged or not len(missed := self._gains(name).missed):
-            return None
-        return f"a Gaussian would miss its link with {self._judged[missed[0]].name!r}"
+    def _missed_links(self, free: list[str], binned: dict[str, Column]) -> dict[str, str]:
+        """A continuous target is left alone, so that its prediction stays a mean."""
+        small = [c for name in sorted(binned) if 1 < len((c := binned[name]).states) <= MOST_STATES]
+        if not (judged := self._judged + small):
+            return {}
+        parenthood = Parenthood(*self._codes_and_sizes(judged), self._weights)
+        reasons = {}
+        for name in free:
+            missed = parenthood.missed_link(self._numbers[name], self._histogram(name))
+            if missed is not None and name != self._options.target:
+                reasons[name] = f"a Gaussian would miss its link with {judged[missed].name!r}"
+        return reasons
 
     def _starts(self, name: str) -> Indexes:
         """Cuts that tell most about the target, or else about the closest discrete column."""
-        histogram = self._histograms[name]
+        histogram = self._histogram(name)
         if histogram.has_few_values or len(histogram.values) < 2:
             return histogram.equal_shares(MOST_VALUES)
         targets = [c for c in self._discrete if c.name == self._options.target]
         guides = [target for target in targets if len(target.states) <= _MOST_TARGET_STATES]
         if self._judged:
-            guides.append(self._judged[int(self._gains(name).binned.argmax())])
+            gains = self._links.gains(self._numbers[name], histogram)
+            guides.append(self._judged[int(gains.binned.argmax())])
         for guide in guides:
             codes, size = self._codes(guide), len(guide.states)
             starts = telling_starts(self._numbers[name], histogram, codes, size, self._weights)
@@ -108,13 +132,18 @@ class Measurements:
                 return starts
         return histogram.equal_shares(usual_bin_count(float(histogram.weights.sum())))
 
-    def _gains(self, name: str) -> Gains:
-        return self._links.gains(self._numbers[name], self._histograms[name])
-
     @cached_property
     def _links(self) -> Links:
-        sizes = np.array([len(column.states) for column in self._judged])
-        return Links(np.array(list(map(self._codes, self._judged))), sizes, self._weights)
+        return Links(*self._codes_and_sizes(self._judged), self._weights)
+
+    def _codes_and_sizes(self, columns: list[Column]) -> tuple[Codes, Indexes]:
+        return np.array(list(map(self._codes, columns))), np.array([len(c.states) for c in columns])
 
     def _codes(self, column: Column) -> Codes:
         return self._table.sample_codes(self._table.coder(column))
+
+
+def _is_surely_spread(numbers: Floats) -> bool:
+    """A quick look that spares most columns a sort: rows all over the column never agree."""
+    spaced = np.sort(numbers[:: max(len(numbers) // 100, 1) | 1])
+    return len(spaced) >= 50 and bool((spaced[1:] > spaced[:-1]).all())

@@ -88,11 +88,8 @@ class RawTable:
             self._many[name] = total
         return self._many[name]
 
-    def sample(self, name: str) -> pl.Series:
-        """The column in the sampled rows, which are all rows unless the table is large."""
-        return as_series(self._sample.cells[name])
-
     def sample_cells(self, name: str) -> Cells:
+        """The column in the sampled rows, which are all rows unless the table is large."""
         return self._sample.cells[name]
 
     def sample_codes(self, coder: Coder) -> Codes:
@@ -115,7 +112,7 @@ class RawTable:
             if name in self.few:
                 labels: Sequence[str] = list(self.few[name])
             else:
-                sample = self.sample(name)
+                sample = as_series(self.sample_cells(name))
                 labels = [] if sample.dtype.is_numeric() else _marked(sample)
             self._notations[name] = Notation.of(labels, self._decimal)
         return self._notations[name]
