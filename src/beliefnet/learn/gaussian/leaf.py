@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 _COLLINEAR = 1e-12  # a smaller unexplained share of a column's variance counts as none
 _AMPLE_CASES = 5  # for each parameter of a leaf
-_LEAST_ESS = 1e-6  # a marginal likelihood needs a proper prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,12 +97,11 @@ def normal_wishart(prior: LinearPrior) -> tuple[Moments, Floats]:
 
     In the terms of Kuipers, Moffa and Heckerman (2014): (alpha_mu, nu, T), and alpha_w - n.
     """
-    regions = prior.regions
-    weights = max(prior.ess, _LEAST_ESS) * regions.weights
-    spread_weights = np.maximum(weights, 1.0)
-    factors = spread_weights * weights / (weights + 1) / regions.weights
-    scatters = regions.scatters * factors[:, None, None]
-    return Moments(weights, regions.means, scatters), spread_weights + 1
+    # Less than one imaginary case would assert a tiny variance, and so punish every split.
+    weights = np.maximum(prior.ess * prior.regions.weights, 1.0)
+    cases = prior.cases(weights)
+    scatters = cases.scatters * (weights / (weights + 1))[:, None, None]
+    return Moments(weights, cases.means, scatters), weights + 1
 
 
 def _cells(
