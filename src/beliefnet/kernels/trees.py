@@ -129,7 +129,9 @@ def _grow_tree(data: Sparse, children: Children, child: int, work: Work, tree: T
             priors[level, k] += tree.counts[leaf, k]
         if splits < len(tree.sources) and level + 1 < len(tables):
             open_to = work.allowed if parents < children.most_parents else work.is_parent
-            feature = _best_split(work, level, classes, limit, data.owners, open_to, children.penalty)
+            feature = _best_split(
+                work, level, classes, limit, data.owners, open_to, children.penalty
+            )
         if feature < 0:
             level -= 1
             continue

@@ -35,7 +35,7 @@ _MOST_SEARCHED_CELLS = 100_000_000  # rows x variables that the search holds in 
 _NARROW = 64  # variables up to which every component's order is searched
 _MOST_ORDERED = 200  # and beyond which none is, where random orders are possible
 _MEMBERS = 8, 16  # the fewest and the most in a collection
-_NODES = 120_000  # in a collection, unless that leaves too few members
+_NODES = 200_000  # in a collection, unless that leaves too few members
 _FEW_CASES = 200  # cannot tell components apart by their dependencies
 _FINAL_STEPS = 100
 
@@ -112,7 +112,9 @@ def _tried(search: MixtureSearch, size: int | None, members: int | None) -> Tria
             for searches_orders in rivals:
                 if not search.problem.must_stop():
                     trials.fresh(max(trials.made, key=trials.score).size, searches_orders)
-            can_escape = width <= _NARROW and not search.has_hidden and 1 < (size or 2) < MOST_MERGED
+            can_escape = (
+                width <= _NARROW and not search.has_hidden and 1 < (size or 2) < MOST_MERGED
+            )
             if can_escape and search.rows.weights.sum() >= _FEW_CASES:
                 trials.escape(size)
     except KeyboardInterrupt:

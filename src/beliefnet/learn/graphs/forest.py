@@ -77,10 +77,15 @@ class Forest:
             branching = _NO_TESTS
             if end > first:
                 tested = [parents.setdefault(one, len(parents)) for one in variables[first:end]]
-                own = offsets[first : end + 1] - bounds[child], targets[bounds[child] : bounds[child + 1]]
+                own = (
+                    offsets[first : end + 1] - bounds[child],
+                    targets[bounds[child] : bounds[child + 1]],
+                )
                 branching = Branching(np.array(tested), *own, len(probabilities))
             family = [schema.variables[parent] for parent in parents]
-            nodes.append(DecisionGraph.assemble(schema[child], family, branching, Categorical(probabilities)))
+            nodes.append(
+                DecisionGraph.assemble(schema[child], family, branching, Categorical(probabilities))
+            )
         return nodes
 
     def _tests(self) -> tuple[Indexes, Indexes]:

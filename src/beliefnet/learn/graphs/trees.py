@@ -56,7 +56,9 @@ def grow_forest(
             is_used = np.arange(out.counts.shape[1]) < widths[:, None]
             splits = slice(len(widths) - (end - start))
             counts, priors = out.counts[: len(widths)][is_used], out.priors[: len(widths)][is_used]
-            grown.append(Tree(out.sources[splits].copy(), out.features[splits].copy(), counts, priors))
+            grown.append(
+                Tree(out.sources[splits].copy(), out.features[splits].copy(), counts, priors)
+            )
             start = end
         return grown
 
@@ -65,7 +67,9 @@ def grow_forest(
     sources, tested, counts, priors = map(np.concatenate, zip(*trees, strict=True))
     starts = np.concatenate([[0], np.cumsum(lengths)])
     splits = Splits(starts, sources, data.owners[tested], features.states[ranked[tested]])
-    cells = _cells_by_state(np.repeat(sizes, lengths + 1), np.repeat(features.commonest, lengths + 1))
+    cells = _cells_by_state(
+        np.repeat(sizes, lengths + 1), np.repeat(features.commonest, lengths + 1)
+    )
     return Forest(sizes, splits, counts[cells], priors[cells])
 
 
@@ -78,7 +82,9 @@ def _children(
     if growth.inputs:
         limits = np.searchsorted(feature_ranks, growth.inputs) * (ranks >= growth.inputs)
     bases = np.empty(sizes.sum())
-    bases[_cells_by_state(sizes, features.commonest)] = np.repeat(1 / sizes, sizes) if base is None else base
+    bases[_cells_by_state(sizes, features.commonest)] = (
+        np.repeat(1 / sizes, sizes) if base is None else base
+    )
     nothing = np.zeros((1, len(sizes)), dtype=np.bool_)
     return Children(
         firsts,

@@ -11,7 +11,9 @@ from beliefnet.core.types import Floats, Structure
 from beliefnet.data.cases import Cases
 from beliefnet.learn.em.completion import complete, observed
 from beliefnet.learn.em.loop import Stopping
+from beliefnet.learn.em.starts import first_estimates
 from beliefnet.learn.em.structural import learn_network
+from beliefnet.learn.estimate import leaf_priors
 from beliefnet.learn.graphs.arcs import random_order
 from beliefnet.learn.graphs.features import Features
 from beliefnet.learn.graphs.grow import forest_growth, grow_within, suits_forest, table_structure
@@ -19,7 +21,8 @@ from beliefnet.learn.graphs.trees import grow_forest
 from beliefnet.learn.mixtures.blend import Blend, Component
 from beliefnet.learn.mixtures.component import NetworkComponent
 from beliefnet.learn.mixtures.seeds import Seeder
-from beliefnet.learn.problem import Problem
+from beliefnet.learn.networks import network_of, nodes_for
+from beliefnet.learn.problem import Problem, structure_of
 
 _LEAST_MEMBERSHIP = 0.02  # of a row that a component's search reads
 _EFFORT = 0.1  # of a lone network's search; later searches only descend from the last
@@ -126,10 +129,12 @@ class MixtureSearch:
             return cases
         if isinstance(earlier, NetworkComponent):
             network = earlier.network
+        elif self.has_hidden:
+            network = learn_network(replace(problem, local="table"), cases)
         else:
-            is_bare = not self.has_hidden and not problem.expected.any()
-            most = 0 if is_bare else problem.max_parents
-            network = learn_network(replace(problem, local="table", max_parents=most), cases)
+            nodes = nodes_for(problem, structure_of(problem.expected))
+            started = first_estimates(nodes, leaf_priors(problem.prior, nodes), cases)
+            network = network_of(problem.schema, started)
         copies = np.clip(_COMPLETIONS / cases.total, 1, _MOST_COPIES)
         return cases.derive(complete, network, copies, problem.seed)
 
