@@ -117,7 +117,8 @@ def _held_back(network: Network, problem: Problem, cases: Cases, options: dict[s
         cases.schema,
         network.structure,
     )
-    children, reasons = children_of(structure), {}
+    children = children_of(structure)
+    reasons: dict[tuple[int, int], str] = {}
     for child, name in enumerate(schema.names):
         is_full = rules.max_parents is not None and len(structure[child]) >= rules.max_parents
         barred = problem.forbidden[:, child] | is_full
@@ -127,7 +128,7 @@ def _held_back(network: Network, problem: Problem, cases: Cases, options: dict[s
             rule = rules.covering(schema.names[parent], name, bool(problem.required[parent, child]))
             if len(reasons) < _MOST_TRIED and (rule or is_full):
                 reasons[parent, child] = rule.text if rule else f"max_parents {rules.max_parents}"
-    gains = arc_gains(problem, cases, structure, list(reasons)) if reasons else []
+    gains = arc_gains(problem, cases, structure, list(reasons)) if reasons else np.empty(0)
     price = -np.log(problem.kappa)
     against = [
         (gain, arc)

@@ -61,7 +61,7 @@ def read_utilities(
     blanks = {action: np.full(shape, len(shape) + 1) for action in actions}
     rows = list(zip(actions, values, *codes, strict=True))
     for action, value, *states in sorted(rows, key=lambda row: row[2:].count(BLANK)):
-        region = (*(slice(None) if s == BLANK else slice(s, s + 1) for s in states), ...)
+        region: Any = (*(slice(None) if s == BLANK else slice(s, s + 1) for s in states), ...)
         table, vagueness = tables[action][region], blanks[action][region]
         if ((vagueness == states.count(BLANK)) & (table != value)).any():
             where = _describe(model, subjects, states)

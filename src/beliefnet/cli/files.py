@@ -58,12 +58,13 @@ def show(
         raise InputError(f"A picture is written as .svg or .html, not as {output}.")
     findings = findings_of(model, given, None, None) if given else None
     centre = focus and model.schema.typed(focus).name
-    text: str = bn.draw(subject, findings, focus=centre, most=most, strengths=strengths)
-    if extension(output) != ".svg":
+    picture = bn.draw(subject, findings, focus=centre, most=most, strengths=strengths)
+    if extension(output) == ".svg":
+        write_text(output, picture)
+    else:
         from beliefnet.apps.report import model_page
 
-        text = model_page(subject, text, model_file.name)
-    write_text(output, text)
+        write_text(output, model_page(subject, picture, model_file.name))
     console.note(f"Wrote {output}.")
 
 

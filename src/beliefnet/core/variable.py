@@ -18,7 +18,7 @@ from beliefnet.core.types import Codes, Flags, Floats, Indexes
 
 def label(value: object) -> str:
     """The text of a state: `2`, `2.0` and `"2"` are all "2"."""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e16:
+    if isinstance(value, float | np.floating) and value.is_integer() and -1e16 < value < 1e16:
         return str(int(value))
     return str(value)
 

@@ -56,7 +56,7 @@ def kernel(
     return decorate if function is None else decorate(function)
 
 
-class _CompileNotice(event.Listener):
+class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Says once why the program waits, when a kernel is compiled and not read from the cache."""
 
     has_spoken = False
