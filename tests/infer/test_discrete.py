@@ -5,6 +5,8 @@ import pytest
 
 import beliefnet as bn
 from beliefnet.core.rows import Evidence, Rows
+from beliefnet.core.variable import Schema
+from beliefnet.infer.discrete import DiscreteEngine
 from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods
 from tests.oracle import joint_table, marginal, random_network
 
@@ -216,6 +218,32 @@ def test_derivatives_also_at_zeros():
             np.testing.assert_allclose(found, rest * found.shape[-1] / total, rtol=1e-9)
 
 
+def test_a_decision_graph_with_many_parents_answers_as_its_table():
+    rng = np.random.default_rng(0)
+    roots = [bn.Table(f"p{i}", [0, 1], rng.dirichlet([2, 2])) for i in range(13)]
+    rules = [({f"p{i}": 1, f"p{i + 1}": 0}, rng.dirichlet([1, 1])) for i in range(12)]
+    net = bn.Network([*roots, bn.DecisionGraph("y", [0, 1], [*rules, ({}, [0.5, 0.5])])])
+    assert net.node("y").is_chained
+    given = {"y": "1", "p3": "0", "p6": "1", "p9": "1"}
+    table = joint_table(net, given)
+    with bn.settings(memory_limit=2000):
+        found = [one.log_joint for one in net.explanations(given, top=4)]
+        over = net.explain(given, over=["p0", "p12"]).log_joint
+    np.testing.assert_allclose(np.exp(found), np.sort(table.ravel())[:-5:-1])
+    assert np.exp(over) == pytest.approx(marginal(net, ["p0", "p12"], given).max())
+    rows = net.engine.draw(Evidence.none(net.schema), 5, rng)
+    expected = joint_table(net)[tuple(rows.codes)]
+    np.testing.assert_allclose(np.exp(net.engine.row_log_likelihoods(rows)), expected)
+
+
+def test_variables_with_one_state(memory):
+    nodes = [bn.Table("a", ["only"], [1]), bn.Table("b", [0, 1], [[0.2, 0.8]], "a")]
+    net = bn.Network([*nodes, bn.Table("c", ["only"], [[1], [1]], "b")])
+    assert [net.query()[name]["only"] for name in "ac"] == pytest.approx([1, 1])
+    assert net.explain().values == {"a": "only", "b": "1", "c": "only"}
+    assert len(net.explanations()) == 2
+
+
 def test_impossible_evidence_is_minus_infinity(memory):
     copy = [[1, 0], [0, 1]]
     net = bn.Network(
@@ -231,11 +259,10 @@ def test_impossible_evidence_is_minus_infinity(memory):
 
 
 def test_no_variables_and_no_rows():
-    from beliefnet.core.variable import Schema
-    from beliefnet.infer.discrete import DiscreteEngine
-
     empty = DiscreteEngine(Schema([]), [])
     assert empty.log_evidence(Evidence.none(empty.schema), [Likelihood((), np.array(-3.0))]) == -3
     assert empty.row_log_likelihoods(Rows.blank(empty.schema, 2)).tolist() == [0, 0]
     net = random_network(0)
+    none = RowLikelihoods.of([], np.arange(0))
+    assert net.engine.row_posteriors(Rows.blank(net.schema, 2), none)[1].tolist() == [0, 0]
     assert net.engine.row_marginals(Rows.blank(net.schema, 0), 0)[0].shape[0] == 0

@@ -53,6 +53,15 @@ def test_seeds_decide_and_threads_do_not():
     assert estimate(threads=1) == estimate(threads=3) != estimate(seed=1)
 
 
+def test_other_questions_between_groups_change_nothing():
+    (net, given), other = grid(6), random_network(0, size=30)
+    runs = []
+    for interrupt in (lambda: None, other.query):
+        groups = net.engine.weighted_draws(net.findings.read(given), 200, np.random.default_rng(0))
+        runs.append([(rows.codes, interrupt())[0] for rows, _ in groups])
+    np.testing.assert_array_equal(*runs)
+
+
 def test_one_dominant_group_gives_wide_errors_and_a_warning():
     logs = np.append(0.0, np.full(49, -50.0))
     with pytest.warns(bn.BeliefnetWarning, match="outweigh"):

@@ -174,11 +174,11 @@ class DiscreteEngine:
             return self.row_marginals(rows, target)
         from beliefnet.infer.relevance import Relevance
 
-        relevance, question = Relevance(self._factors), self._predicting(target)
+        relevance, question = Relevance(self._factors, target), self._predicting(target)
 
         def predict(span: slice) -> Sums:
             codes = widened(self._factors.product, rows.codes[:, span])
-            product = relevance.of_rows(codes, target)
+            product = relevance.of_rows(codes)
             return sum_cases(product, question, codes, np.ones(codes.shape[1]))
 
         most = len(rows) // _PREDICTED_AT_ONCE + 2

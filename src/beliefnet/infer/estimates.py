@@ -33,7 +33,7 @@ _DAMPING = 0.3
 
 
 class Proposal:
-    """Mini-bucket messages for one reduced case, valid until the thread plans again."""
+    """Mini-bucket messages for one reduced case."""
 
     def __init__(self, reduction: Reduction) -> None:
         product, question, self._codes = reduction[:3]
@@ -52,6 +52,7 @@ class Proposal:
             _reconcile(plan, np.flatnonzero(is_split) + 1, variables[is_split])
         else:
             plan.collect(is_large=True)
+        plan.detach()
         self._plan = plan
         self.log_guess = float(plan.logs[0])
         splits = np.flatnonzero(is_first & is_split) + 1

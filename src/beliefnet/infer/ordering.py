@@ -25,7 +25,7 @@ _MOST_SWEEPS = 300  # at each heat; more effort goes into more rounds
 _MOST_ROUNDS = 6
 _HOPELESS = 1e14  # cells
 _WIDEST_SCOPE = 64
-_MOST_REMEMBERED = 1 << 20  # variables, in all the orders that a structure keeps
+_MOST_REMEMBERED = 1 << 17  # variables, in all the orders that a structure keeps
 
 
 class Order(NamedTuple):

@@ -199,6 +199,11 @@ class Plan:
         for first, last, parts in reversed(list(self._stretches())):
             _share(partial(run, first, last, parts), parts)
 
+    def detach(self) -> None:
+        """Keep a collected plan valid whatever the thread plans next."""
+        self.program = Program(*(array.copy() for array in self.program))
+        self.numbers = self.numbers._replace(messages=self.numbers.messages.copy())
+
     def follow(self, codes: Codes) -> None:
         """Write each maximised variable's best state."""
         propagation.follow(self.program, self.step_count, self._pointers, codes)
@@ -210,7 +215,9 @@ class Plan:
         )  # fmt: skip
 
     def _tile(self) -> tuple[Indexes, Floats]:
-        return _room.buffer("offsets", self._scratch, np.int64), _room.buffer("tile", self._scratch)
+        return _room.buffer("offsets", self._scratch, np.int64), _room.buffer(
+            "tile", 2 * self._scratch
+        )
 
     def _stretches(self) -> Iterator[tuple[int, int, int]]:
         """Ranges of steps, and the number of threads for each."""

@@ -110,7 +110,7 @@ class NetworkFactors:
         return unpack(cells, self.shapes, self.starts)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=128)
 def _layout(families: Structure, sizes: tuple[int, ...]) -> tuple[Graph, Indexes, Orders]:
     """Everything that does not depend on the numbers, so that EM works it out once."""
     children = topological_order([family[:-1] for family in families], ())

@@ -7,35 +7,44 @@ way to fill it in without meeting a zero proves that. A piece with no such proof
 import numpy as np
 
 from beliefnet.core.types import Codes, Flags, Indexes
+from beliefnet.infer.ordering import search_order
 from beliefnet.infer.product import NetworkFactors, Product
 from beliefnet.kernels.programs import Graph
 from beliefnet.kernels.relevance import find_doubts, spread
 
+_ROOTED_GAIN = 2  # with the target eliminated last, nothing has to go outward
+
 
 class Relevance:
-    def __init__(self, factors: NetworkFactors) -> None:
-        self._product = product = factors.product
-        children = product.graph.factors["child"].tolist()
-        has_zeros = (np.minimum.reduceat(product.tables, factors.starts[:-1]) == 0).tolist()
-        strict = [index for index, child in enumerate(children) if has_zeros[child]]
+    def __init__(self, factors: NetworkFactors, target: int) -> None:
+        product, self._target = factors.product, target
+        stages = (np.arange(len(product.order)) == target).astype(np.int64)
+        rooted = search_order(product.graph, stages, share=2)
+        is_better = rooted.cells < _ROOTED_GAIN * product.orders.quick.cells
+        self._product = product._replace(order=rooted.variables) if is_better else product
+
+        has_zeros = np.minimum.reduceat(product.tables, factors.starts[:-1]) == 0
+        children = product.graph.factors["child"]
+        strict = np.flatnonzero(has_zeros[children]).tolist()
         around: dict[int, list[int]] = {}
         for index in strict:
             for variable in factors.families[children[index]]:
                 around.setdefault(variable, []).append(index)
         self._constrained = list(around)
-        turns = strict[::-1]
-        for child in children:
-            turns += [*around[child], ~child] if child in around else []
-        self._turns = np.array(turns, dtype=np.int64)
+        # Zeros are passed down the arcs, then inward like messages, and states are fixed outward.
+        order = [variable for variable in product.order.tolist() if variable in around]
+        inward = dict.fromkeys(index for variable in order for index in around[variable])
+        outward = [turn for variable in reversed(order) for turn in (*around[variable], ~variable)]
+        self._turns = np.array([*strict, *inward, *outward], dtype=np.int64)
 
-    def of_rows(self, codes: Codes, target: int) -> Product:
+    def of_rows(self, codes: Codes) -> Product:
         """A product in which each row owns the factors it needs. `codes` has all variables."""
         graph, tables, floors, orders, _ = self._product
         blank = _bits(codes < 0)
         active, reached, needed = np.zeros_like(blank), np.zeros_like(blank), ~blank
         if self._constrained:
             self._mark_doubts(codes, blank, active)
-        reached[target] = needed[target] = -1
+        reached[self._target] = needed[self._target] = -1
         spread(graph, blank, needed, reached, active)
 
         is_used = np.bitwise_or.reduce(active, axis=1) != 0

@@ -18,7 +18,7 @@ FEW_ROWS = 32  # fewer do not repay any preparation
 _LEAST_ROWS = 256
 _LEAST_CODES = 1 << 16
 _MOST_SPANS = 16
-_MOST_COUNTS = 1 << 24  # cells in all the spans' copies of the tables
+_CODES_PER_CELL = 4  # a span has its own counts, which must be small beside its rows
 
 
 class Span(NamedTuple):
@@ -39,7 +39,7 @@ def by_spans(
     """`work` on spans that do not depend on the number of threads."""
     shared = factors.product
     folding = Folding.find(factors, rows) if extra is None and len(rows) >= FEW_ROWS else None
-    most = min(max(_MOST_COUNTS // (len(shared.tables) + 1), 2), _MOST_SPANS)
+    most = min(max(rows.codes.size // (_CODES_PER_CELL * len(shared.tables) + 1), 2), _MOST_SPANS)
     least = max(_LEAST_CODES // (len(rows.codes) + 1), _LEAST_ROWS)
 
     def run(span: slice) -> Result:

@@ -22,8 +22,7 @@ _CELLS_PER_RUN = 30_000  # what planning and starting a run costs
 _BEYOND_REPAIR = 1000  # annealing does not gain such a factor
 _NEARLY_ALL = 0.97
 _WAYS_OUT = (
-    'Use method="sample" for estimates, observe more variables, ask about fewer, '
-    "or raise memory_limit."
+    'Observe more variables, ask about fewer, or have `query` estimate with method="sample".'
 )
 
 Memory: TypeAlias = Callable[[Plan], float]
@@ -159,6 +158,6 @@ def too_costly(cells: float, most_work: float) -> LimitError:
     else:
         reason = (
             f"{cells:.2g} cells of tables, and takes too long within the memory limit of "
-            f"{memory_bytes.get():,} bytes"
+            f"{memory_bytes.get():,} bytes, which memory_limit can raise"
         )
     return LimitError(f"An exact answer needs {reason}. {_WAYS_OUT}")

@@ -93,12 +93,19 @@ def _multiply(
     offsets: Integers,
     tile: Reals,
 ) -> None:
-    """Fill `tile[low:high]` with the product of the inputs, or its logarithm if that is unsafe."""
+    """Fill `tile[low:high]` with the product of the inputs, or its logarithm if that is unsafe.
+
+    An unsafe product moves into logarithms, which are kept after the tile, just before it could
+    underflow.
+    """
     for axis in range(step.outer, 0, -1):
         size = at(numbers.sizes[at(program.terms[at(step.axes + axis)].variable)])
         offsets[at(axis - 1)] = at(block) % size
         block = whole(at(block) // size)
-    first = step.outer
+    first, logs = step.outer, step.size * step.run
+    is_safe, is_fresh, bound = step.bound >= SAFE, step.bound >= SAFE, 1.0
+    for cell in range(low, low if is_safe else high):
+        tile[at(cell)], tile[at(logs + cell)] = 1.0, 0.0
     current = step.inputs
     while current >= 0:
         entry = program.inputs[at(current)]
@@ -106,26 +113,34 @@ def _multiply(
         values = numbers.tables if source >= 0 else numbers.messages
         start = _start(step, entry, program, offsets)
         stride = program.strides[at(entry.strides)]
-        if step.bound < SAFE:
+        floor = 1.0
+        if not is_safe:
             floor = numbers.floors[source] if source >= 0 else program.steps[~source].floor
+            if floor and bound * floor < SAFE:
+                bound = 1.0
+                for cell in range(low, high):
+                    tile[at(logs + cell)] += log(tile[at(cell)])
+                    tile[at(cell)] = 1.0
+            bound *= floor or 1.0
+        if floor == 0:
             for cell in range(low, high):
                 offset = offsets[at(first + cell)] if step.run > 1 else cell * stride
-                value = values[at(start + offset)]
-                before = 0.0 if current == step.inputs else tile[at(cell)]
-                tile[at(cell)] = before + (log(value) if floor else value)
+                tile[at(logs + cell)] += values[at(start + offset)]
         elif step.run == 1:
-            is_first = current == step.inputs
             for cell in range(low, high):
-                before = 1.0 if is_first else tile[at(cell)]
+                before = 1.0 if is_fresh else tile[at(cell)]
                 tile[at(cell)] = before * values[at(start + cell * stride)]
-        elif current == step.inputs:
+        elif is_fresh:
             for cell in range(low, high):
                 tile[at(cell)] = values[at(start + offsets[at(first + cell)])]
         else:
             for cell in range(low, high):
                 tile[at(cell)] *= values[at(start + offsets[at(first + cell)])]
-        first += step.size * step.run
+        is_fresh = False
+        first += logs
         current = entry.next
+    for cell in range(low, low if is_safe else high):
+        tile[at(cell)] = tile[at(logs + cell)] + log(tile[at(cell)])
 
 
 @kernel(borrows=True)
