@@ -170,11 +170,14 @@ def check_hidden(hidden: Sequence[Column], cases: Cases) -> None:
 
 
 def _default_kappa(prior: Prior, score: str) -> float:
-    """Even odds that a variable has some arc that nobody expected.
+    """About even odds that a variable has some arc that nobody expected.
 
-    With no expert's arcs, a score that was asked for by name is maximised as it is.
+    The more cases an expert is worth, the more a change must gain. With no expert's arcs, a score
+    that was asked for by name is maximised as it is.
     """
-    return 1 / len(prior.schema) if score == "auto" or any(prior.structure) else 1.0
+    if any(prior.structure):
+        return 1 / (len(prior.schema) + prior.ess)
+    return 1 / len(prior.schema) if score == "auto" else 1.0
 
 
 def binned_by_need(

@@ -76,9 +76,7 @@ def _sampled_structures(problem: Problem, cases: Cases, count: int) -> list[Stru
     if not structures:
         raise LimitError("The search of the first sample was cut short. Allow more time.")
     if len(structures) < count:
-        warn(
-            f"Stopped early: the strengths rest on {len(structures)} of {count} samples."
-        )
+        warn(f"Stopped early: the strengths rest on {len(structures)} of {count} samples.")
     return structures
 
 

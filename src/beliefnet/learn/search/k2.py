@@ -22,7 +22,7 @@ def k2_search(cache: FamilyCache, rng: np.random.Generator) -> Iterator[Structur
     if len(set(stage.tolist())) == len(stage):  # the rules allow one order only
         left = 1
     best, best_score = required, -np.inf
-    while left and not problem.must_stop():
+    while left:
         count = min(left, max(_VARIABLES_AT_ONCE // len(required), 1))
         left -= count
         if cache.is_full:
@@ -37,3 +37,5 @@ def k2_search(cache: FamilyCache, rng: np.random.Generator) -> Iterator[Structur
         if totals[winner] > best_score + cache.tolerance:
             best, best_score = cache.structure(networks[winner]), totals[winner]
         yield best
+        if problem.must_stop():
+            return

@@ -54,6 +54,8 @@ def _search(
     cache = FamilyCache(problem, score.rough() if is_rough else score)
     if search == "k2":
         for best in k2_search(cache, rng):
+            if problem.stopped_early:  # the variables may still lack most of their parents
+                start = start or spanning_tree(cache)
             yield best if start is None else cache.better(best, start)
         return
     if start is None or search == "tree":
