@@ -24,7 +24,7 @@ MAXIMIZE = 2  # the largest in place of the sum, with its state in POINTERS
 MULTIPLY = 3  # OUT = LEFT x RIGHT, cell by cell
 WATCH = 4  # give up if a cell of LEFT is so small that underflow could have mattered
 NORMALIZE = 5  # divide LEFT by its sum, which is the step's scale
-LEVEL = 6  # the same with its largest cell, now and then
+LEVEL = 6  # the same with its largest cell, once that is low or the only one
 RESCALE = 7  # OUT = LEFT over the step's scale
 EMIT = 8  # the step's row of results = LEFT, as probabilities
 DENSITY = 9  # LEFT = the product of the Gaussians FIRST to END, over its largest cell
@@ -39,14 +39,14 @@ RIGHT_LANES = LEFT_LANES + WIDTH
 
 SMALLEST = 1e-100
 _LEAST_PEAK = -1e308  # finite, so that densities that are all zero stay so
-_STEPS_BETWEEN_LEVELS = 16
+_LOW = 1e-15
 PARAMETER_ROWS = 4  # of a Gaussian before its slopes: intercept, 1 / (sd √2), log constant, origin
 
 
 class Code(NamedTuple):
     instructions: Any
-    places: Any  # base, first link, end link
-    links: Any  # line of the keys or numbers, lag, stride
+    places: Any  # base, first link or 0
+    links: Any  # line of the keys or numbers, lag, stride, next link or 0
     blocks: Any
     terms: Any  # offset in left, offset in right, state
     gaussians: Any  # line, place of parameters, place of sums, first regressor link, end link
@@ -65,20 +65,29 @@ class Series(NamedTuple):
 
 
 @kernel(inner=True, borrows=True)
+def _at(lines: Any, link: Any, step: int) -> Any:
+    return lines[link[0], np.uint64(step - link[1])]
+
+
+@kernel(inner=True, borrows=True)
 def _address(code: Code, keys: Any, place: int, step: int) -> int:
-    own, links = code.places[place], code.links
+    own = code.places[place]
     address = np.int64(own[0])
-    for link in range(own[1], own[2]):
-        address += keys[links[link, 0], np.uint64(step - links[link, 1])] * np.int64(links[link, 2])
+    link = own[1]
+    while link:
+        address += _at(keys, code.links[link], step) * np.int64(code.links[link, 2])
+        link = code.links[link, 3]
     return address
 
 
 @kernel(inner=True, borrows=True)
-def _largest(memory: Any, start: int, size: int) -> float:
-    top = vectors.spread(-math.inf)
-    for cell in range(0, size, WIDTH):
-        values = vectors.first_lanes(vectors.load(memory, start + cell), size - cell, -math.inf)
-        top = vectors.larger(values, top)
+def _largest(memory: Any, start: int, size: int, sign: float) -> float:
+    """Of the cells times `sign`."""
+    last, signs = (size - 1) & -WIDTH, vectors.spread(sign)
+    top = vectors.multiply(vectors.load(memory, start + last), signs)
+    top = vectors.first_lanes(top, size - last, -math.inf)
+    for cell in range(0, last, WIDTH):
+        top = vectors.larger(vectors.multiply(vectors.load(memory, start + cell), signs), top)
     return vectors.largest(top)
 
 
@@ -99,7 +108,7 @@ def _exponentiate(memory: Any, start: int, size: int) -> None:
 
 @kernel(inline=True)
 def _total(memory: Any, start: int, size: int, logs: bool) -> float:
-    top = _largest(memory, start, size) if logs else 0.0
+    top = _largest(memory, start, size, 1.0) if logs else 0.0
     sums = vectors.spread(0.0)
     for cell in range(0, size, WIDTH):
         values = vectors.load(memory, start + cell)
@@ -107,15 +116,6 @@ def _total(memory: Any, start: int, size: int, logs: bool) -> float:
             values = vectors.exp(vectors.subtract(values, vectors.spread(top)))
         sums = vectors.add(sums, vectors.first_lanes(values, size - cell, 0.0))
     return top + math.log(vectors.total(sums)) if logs else vectors.total(sums)
-
-
-@kernel(inner=True, borrows=True)
-def _is_too_small(memory: Any, start: int, size: int) -> bool:
-    deficit = vectors.spread(0.0)
-    for cell in range(0, size, WIDTH):
-        values = vectors.first_lanes(vectors.load(memory, start + cell), size - cell, 1.0)
-        deficit = vectors.larger(vectors.subtract(vectors.spread(SMALLEST), values), deficit)
-    return vectors.largest(deficit) > 0
 
 
 @kernel(inline=True)
@@ -218,29 +218,46 @@ def _maximize(
 
 
 @kernel(inline=True)
-def _density(code: Code, series: Series, memory: Any, own: Any, out: int, step: int) -> None:
-    width, links = (own[SIZE] + WIDTH - 1) // WIDTH * WIDTH, code.links
-    for cell in range(0, width, WIDTH):
-        vectors.store(memory, out + cell, vectors.spread(0.0))
+def _log_densities(code: Code, series: Series, memory: Any, own: Any, cell: int, step: int) -> Any:
+    width, total = (own[SIZE] + WIDTH - 1) // WIDTH * WIDTH, vectors.spread(0.0)
     for index in range(own[FIRST], own[END]):
         gaussian = code.gaussians[index]
         value = series.children[gaussian[0], np.uint64(step)]
         if math.isnan(value):
             continue
-        start = _address(code, series.keys, gaussian[1], step)
-        for cell in range(0, width, WIDTH):
-            errors = vectors.subtract(vectors.load(memory, start + cell), vectors.spread(value))
-            slopes = start + PARAMETER_ROWS * width + cell
-            for link in range(gaussian[3], gaussian[4]):
-                given = vectors.spread(
-                    series.numbers[links[link, 0], np.uint64(step - links[link, 1])]
-                )
-                errors = vectors.multiply_add(vectors.load(memory, slopes), given, errors)
-                slopes += width
-            errors = vectors.multiply(errors, vectors.load(memory, start + width + cell))
-            constants = vectors.load(memory, start + 2 * width + cell)
-            logs = vectors.subtract(constants, vectors.multiply(errors, errors))
-            vectors.store(memory, out + cell, vectors.add(vectors.load(memory, out + cell), logs))
+        start = cell + _address(code, series.keys, gaussian[1], step)
+        errors = vectors.subtract(vectors.load(memory, start), vectors.spread(value))
+        slopes = start + PARAMETER_ROWS * width
+        for link in range(gaussian[3], gaussian[4]):
+            given = vectors.spread(_at(series.numbers, code.links[link], step))
+            errors = vectors.multiply_add(vectors.load(memory, slopes), given, errors)
+            slopes += width
+        errors = vectors.multiply(errors, vectors.load(memory, start + width))
+        constants = vectors.load(memory, start + 2 * width)
+        total = vectors.add(total, vectors.subtract(constants, vectors.multiply(errors, errors)))
+    return vectors.first_lanes(total, own[SIZE] - cell, -math.inf)
+
+
+@kernel(inline=True)
+def _density(
+    code: Code, series: Series, memory: Any, own: Any, out: int, step: int, logs: bool
+) -> float:
+    top, cell = vectors.spread(_LEAST_PEAK), 0
+    while True:
+        values = _log_densities(code, series, memory, own, cell, step)
+        top = vectors.larger(values, top)
+        if cell + WIDTH >= own[SIZE]:
+            break
+        vectors.store(memory, out + cell, values)
+        cell += WIDTH
+    peak = vectors.largest(top)
+    while True:
+        values = vectors.subtract(values, vectors.spread(peak))
+        vectors.store(memory, out + cell, values if logs else vectors.exp(values))
+        if cell == 0:
+            return peak
+        cell -= WIDTH
+        values = vectors.load(memory, out + cell)
 
 
 @kernel(inner=True, borrows=True)
@@ -250,8 +267,7 @@ def _add_product(memory: Any, cell: int, left: Any, right: Any) -> None:
 
 @kernel(inner=True, borrows=True)
 def _centred(series: Series, link: Any, step: int) -> Any:
-    value = series.numbers[link[0], np.uint64(step - link[1])]
-    return vectors.spread(value - series.centres[link[0]])
+    return vectors.spread(_at(series.numbers, link, step) - series.centres[link[0]])
 
 
 @kernel(inline=True)
@@ -326,14 +342,18 @@ def run_steps(
                 else:
                     _sum(code, memory, own, left, right, out)
             elif action == WATCH:
-                if not logs and _is_too_small(memory, left, size):
+                if not logs and _largest(memory, left, size, -1.0) > -SMALLEST:
                     return False
-            elif action == LEVEL and size > 1 and step % _STEPS_BETWEEN_LEVELS:
-                scales[now], series.shifts[now] = 0.0, shift
             elif action <= LEVEL:
-                is_max = action == LEVEL
-                scale = _largest(memory, left, size) if is_max else _total(memory, left, size, logs)
-                scales[now], series.shifts[now] = scale, shift
+                series.shifts[now] = shift
+                if action == NORMALIZE:
+                    scale = _total(memory, left, size, logs)
+                else:
+                    scale = _largest(memory, left, size, 1.0)
+                    if size > 1 and scale > (math.log(_LOW) if logs else _LOW):
+                        scales[now] = 0.0 if logs else 1.0
+                        continue
+                scales[now] = scale
                 if not logs and scale < SMALLEST:
                     return False
                 _divide(memory, left, left, size, scale, logs)
@@ -344,12 +364,7 @@ def run_steps(
             elif action == EMIT:
                 _emit(memory, left, rows[np.uint64(step - row_start)], logs)
             elif action == DENSITY:
-                _density(code, series, memory, own, left, step)
-                peak = max(_largest(memory, left, size), _LEAST_PEAK)
-                shift += peak
-                _divide(memory, left, left, size, peak, np.bool_(True))
-                if not logs:
-                    _exponentiate(memory, left, size)
+                shift += _density(code, series, memory, own, left, step, logs)
             elif action == MOMENTS:
                 if logs:
                     _exponentiate(memory, left, size)

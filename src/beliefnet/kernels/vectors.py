@@ -101,10 +101,14 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
 
 
 def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
-    result = _all(coefficients[-1])
-    for coefficient in coefficients[-2::-1]:
-        result = _multiply_add(builder, result, x, _all(coefficient))
-    return result
+    """By Estrin's scheme, whose steps do not wait for each other."""
+    terms = list(map(_all, coefficients))
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        odd_one = terms[len(terms) // 2 * 2 :]
+        terms = [*(_multiply_add(builder, high, x, low) for low, high in pairs), *odd_one]
+        x = builder.fmul(x, x)
+    return terms[0]
 
 
 def _fold(builder: Any, values: Any, combine: Callable[[Any, Any], Any]) -> Any:

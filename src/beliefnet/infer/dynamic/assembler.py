@@ -55,7 +55,7 @@ class Assembler:
         self.instructions: list[Instruction] = []
         self.regions: dict[Layout, Region] = {}
         self._blocks = BlockLists()
-        self._links: list[Link] = []
+        self._links: list[Link] = [(0, 0, 0)]
         self._places: dict[tuple[int, tuple[Link, ...]], int] = {(0, ()): 0}
         self._gaussians: list[tuple[int, ...]] = []
 
@@ -175,15 +175,18 @@ class Assembler:
         )
 
     def code(self) -> time_loop.Code:
-        links, places = list(self._links), []
+        links, places = [(*link, 0) for link in self._links], []
         for base, own in self._places:
             on_tape = any(line == self.tape_line for line, _, _ in own)
-            places.append((base + self.cells * on_tape, len(links), len(links) + len(own)))
-            links += own
+            latest = 0
+            for link in own:
+                links.append((*link, latest))
+                latest = len(links) - 1
+            places.append((base + self.cells * on_tape, latest))
         return time_loop.Code(
             np.array(self.instructions, dtype=np.uint32),
             np.array(places, dtype=np.uint32),
-            np.array(links, dtype=np.uint32).reshape(-1, 3),
+            np.array(links, dtype=np.uint32),
             *self._blocks.arrays(),
             np.array(self._gaussians, dtype=np.uint32).reshape(-1, 5),
         )

@@ -14,7 +14,7 @@ from beliefnet.infer.dynamic import paths, sampling
 from beliefnet.infer.dynamic.continuous import Continuous
 from beliefnet.infer.dynamic.job import Job, Programs
 from beliefnet.infer.dynamic.linear import Normal
-from beliefnet.infer.dynamic.parts import AnyPart, GaussianPart, ImpossibleStep, Parts, Steps
+from beliefnet.infer.dynamic.parts import AnyPart, GaussianPart, Parts, Steps
 from beliefnet.infer.dynamic.program import Task
 from beliefnet.infer.dynamic.sweep import NO_ROWS
 from beliefnet.local.node import Node
@@ -50,7 +50,7 @@ class DynamicEngine:
         self._programs = {} if programs is None else programs
 
     def log_likelihoods(self, steps: Steps) -> Floats:
-        """Of each step given those before it. After a -inf, its sequence's are meaningless."""
+        """A term for each step: they add up over a sequence, and an impossible step's is -inf."""
         job = Job(self.parts, self._programs, steps, Task.LIKELIHOOD)
         job.each_batch(lambda sweep: None)
         return job.step_logs
@@ -89,10 +89,7 @@ class DynamicEngine:
     def explanations(self, steps: Steps, top: int) -> list[tuple[Steps, float]]:
         """The best completions, with their log joints; numbers are means given the states."""
         job = Job(self.parts, self._programs, steps, Task.DECODE if top == 1 else Task.RANK)
-        try:
-            found = [paths.best_path(job)] if top == 1 else paths.best_paths(job, top)
-        except ImpossibleStep:  # maxima notice some steps late
-            raise ImpossibleStep(int(self.log_likelihoods(steps).argmin())) from None
+        found = [paths.best_path(job)] if top == 1 else paths.best_paths(job, top)
         return [(self._with_means(replace(steps, codes=codes)), log) for codes, log in found]
 
     def draw(self, firsts: Flags, rng: np.random.Generator) -> Steps:

@@ -141,7 +141,7 @@ class _StepWriter:
             if product is self._plan.watched and not self._goal.task.finds_paths:
                 self._out.add(time_loop.WATCH, value)
         self._out.add(
-            time_loop.LEVEL if self._goal.task.maximizes else time_loop.NORMALIZE, self._alpha
+            time_loop.NORMALIZE if self._goal.task is Task.FILTER else time_loop.LEVEL, self._alpha
         )
         self.work = self._out.work - work_before
         self._values.clear()
