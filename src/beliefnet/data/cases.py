@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 class Cases:
-    """Learners reach rows only through `sum`, `derive` and `sample`.
+    """Learners reach rows only through `sum`, `derive`, `prepare` and `sample`.
 
     The functions given to them, and their arguments, must be picklable and free of side effects:
     they may run in another process, and more than once.
@@ -46,6 +46,13 @@ class Cases:
     ) -> "Cases":
         """The cases `function(rows, *arguments)`: reweighted, completed, or with other columns."""
         return Cases(schema or self.schema, self._chunks.derive(function, *arguments), self.columns)
+
+    def prepare(self, build: Callable[..., Result], *arguments: Any) -> Chunks[Result]:
+        """`build(rows, *arguments)` kept beside each chunk: an index for many passes to `sum` over.
+
+        What is built must be picklable and have `nbytes`.
+        """
+        return self._chunks.derive(build, *arguments)
 
     def sample(self, most: int, seed: int) -> Rows:
         """All rows, or `most` drawn at random with their weights, in this process."""
