@@ -77,6 +77,8 @@ def test_jobs_run_on_workers_with_all_rows(client):
         *read(partitioned(table(100))).spread(where_and_what, [1, 2, 3], 2), strict=True
     )
     assert results == (200, 400, 600)
+    cases = read(partitioned(table(100)))
+    assert (cases.run_jobs(pow, [2, 3], 2), cases.workers) == ([4, 9], 2)
     assert set(places) <= set(client.scheduler_info()["workers"])
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from beliefnet.core.parallel import parallel_map
 from beliefnet.core.rows import Rows
+from beliefnet.core.settings import thread_count
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
 from beliefnet.data.chunks import Chunks, InMemory, choose_rows, join, resident_bytes, size_of
@@ -72,6 +73,19 @@ class Cases:
             return chunks.spread(_job, items, function, self.schema, self.columns, *arguments)
         # Too large to copy: the jobs take turns, and each of their passes is shared out.
         return [function(self, item, *arguments) for item in items]
+
+    def run_jobs(
+        self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any
+    ) -> list[Result]:
+        """As `spread`, for jobs that bring their own rows: `function(item, *arguments)`."""
+        if isinstance(self._chunks, OnCluster):
+            return self._chunks.run_jobs(function, items, *arguments)
+        return parallel_map(lambda item: function(item, *arguments), items)
+
+    @property
+    def workers(self) -> int:
+        """How many jobs can run at once."""
+        return self._chunks.threads if isinstance(self._chunks, OnCluster) else thread_count.get()
 
     @cached_property
     def total(self) -> float:

@@ -110,6 +110,17 @@ class OnCluster(Chunks[Chunk]):
         jobs = OnCluster[Any](self.client, [_task(_joined, *self.chunks)] * len(items))
         return list(jobs.map(function, Each(items), *arguments))
 
+    def run_jobs(
+        self, function: Callable[..., Result], items: Sequence[Any], *arguments: Any
+    ) -> list[Result]:
+        """`function(item, *arguments)` for each item, on whichever worker is free."""
+        jobs = OnCluster[Any](self.client, [None] * len(items))
+        return list(jobs.map(_without_chunk, function, Each(items), *arguments))
+
+    @property
+    def threads(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
     def _tasks(self, function: Callable[..., Any], arguments: Sequence[Any]) -> list[Any]:
         # As bytes, so that Dask does not look for tasks and keys inside users' labels.
         places = [place for place, value in enumerate(arguments) if isinstance(value, Each)]
@@ -142,6 +153,10 @@ def _run(chunk: Any, call: bytes, own: bytes) -> Any:
         arguments[place] = value
     with settings(threads=1, memory_limit=memory_limit):  # Dask runs a task on each core
         return function(chunk, *arguments)
+
+
+def _without_chunk(_: None, function: Callable[..., Result], *arguments: Any) -> Result:
+    return function(*arguments)
 
 
 def _load(loader: bytes) -> Any:
