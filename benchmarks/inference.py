@@ -13,7 +13,8 @@ included, over the same questions for both sides; a slow peer gets as many as fi
   variable as its only target.
 
 Every answer of a peer is checked against ours. A peer gets 4 GB and a time limit for each network.
-Other shares of evidence take only ShaferShenoyInference, unless `--full` is given.
+Other shares of evidence take only ShaferShenoyInference, unless `--full` is given. With no
+evidence, munin1's posteriors come from several small passes, which an explanation cannot use.
 """
 
 import time
@@ -91,7 +92,7 @@ def posteriors(net, given):
 
 def fastest_agrum(name, engines, jobs, full):
     """For each job, (seconds, answers) of the faster engine; None if none of them finishes."""
-    budget, limit = (5, 300) if full else (0.5, 8)
+    budget, limit = (5, 300) if full else (1 / len(jobs), 10)
     runs = [
         isolated(agrum_posteriors, path_of(name), engine, jobs, budget, seconds=limit, gigabytes=4)
         for engine in engines
@@ -114,16 +115,18 @@ def compare_posteriors(net, evidence, peer):
     return ours, peer[0] / ours
 
 
-def compare_explanations(name, net, evidence, full):
-    budget, limit = (10, 300) if full else (1, 10)
-    peer = isolated(toulbar2_explanations, path_of(name), evidence, budget, seconds=limit)
-    net.explain(evidence[-1])
-    ours, answers = timed_answers(net.explain, evidence[: len(peer[1])] if peer else evidence)
-    if not peer:
-        return ours, None
-    for explanation, values in zip(answers, peer[1], strict=True):
-        assert abs(explanation.log_joint - net.query([], values).log_evidence) < 1e-3
-    return ours, peer[0] / ours
+def compare_explanations(name, net, jobs, full):
+    """Our seconds and the ratio for each list of evidence."""
+    budget, limit = (10, 300) if full else (0.8 / len(jobs), 6)
+    peers = isolated(toulbar2_explanations, path_of(name), jobs, budget, seconds=limit)
+    results = []
+    for evidence, (theirs, solutions) in zip(jobs, peers or [(None, [])] * len(jobs), strict=True):
+        net.explain(evidence[-1])
+        ours, answers = timed_answers(net.explain, evidence[: len(solutions) or 3])
+        for explanation, values in zip(answers, solutions, strict=False):
+            assert abs(explanation.log_joint - net.query([], values).log_evidence) < 1e-3
+        results.append((ours, theirs and theirs / ours))
+    return results
 
 
 def blanked_table(net, target):
@@ -144,7 +147,7 @@ def measure(name, full):
     peer, row_peer = fastest_agrum(name, ENGINES, [(evidence[:-1], None), (rows, target)], full)
 
     queries = compare_posteriors(net, evidence, peer)
-    explanations = compare_explanations(name, net, evidence, full)
+    (explanations,) = compare_explanations(name, net, [evidence], full)
     net.predict_proba(table, target)
     ours, found = best_time(lambda: net.predict_proba(table, target), budget=0.5)
     if row_peer:
@@ -157,7 +160,8 @@ def measure_other_shares(name, full):
     evidence = [random_evidence(net, share, 20) for share in OTHER_SHARES]
     jobs = [(questions[:-1], None) for questions in evidence]
     peers = fastest_agrum(name, ENGINES if full else ENGINES[:1], jobs, full)
-    return [compare_posteriors(net, *pair) for pair in zip(evidence, peers, strict=True)]
+    queries = [compare_posteriors(net, *pair) for pair in zip(evidence, peers, strict=True)]
+    return queries, compare_explanations(name, net, evidence, full)
 
 
 def with_no_evidence(name):
@@ -197,6 +201,7 @@ def ratio_table(page, title, jobs, results):
 
 
 def run(page, full):
+    bn.load(path_of("mildew")).query()  # loads the kernels that only costly questions need
     jobs = ["Posteriors", "Explanation", f"{ROWS:,} rows"]
     ratio_table(page, "With 20% evidence", jobs, [measure(name, full) for name in NETWORKS])
 
@@ -207,7 +212,7 @@ def run(page, full):
         rows.append(
             [
                 name,
-                f"{digits:.2f}",
+                f"{digits:.3f}",
                 PUBLISHED.get(name, ""),
                 seconds(query),
                 share,
@@ -228,5 +233,8 @@ def run(page, full):
     page.table("Chains", ["Variables", "First query", "Later queries"], chains)
 
     jobs = ["No evidence", "5%", "50%", "All leaves"]
-    results = [measure_other_shares(name, full) for name in NETWORKS]
-    ratio_table(page, "Posteriors with other evidence", jobs, results)
+    queries, explanations = zip(
+        *(measure_other_shares(name, full) for name in NETWORKS), strict=True
+    )
+    ratio_table(page, "Posteriors with other evidence", jobs, queries)
+    ratio_table(page, "Explanations with other evidence", jobs, explanations)

@@ -58,8 +58,8 @@ def agrum_posteriors(path, engine_name, jobs, budget):
     return [best(evidence, target) for evidence, target in jobs]
 
 
-def toulbar2_explanations(path, evidence, budget):
-    """(mean seconds in the solver alone, each best assignment as labels)."""
+def toulbar2_explanations(path, jobs, budget):
+    """For each list of evidence: (mean seconds in the solver alone, the best assignments)."""
     import pytoulbar2
 
     net = bn.load(path)
@@ -84,5 +84,9 @@ def toulbar2_explanations(path, evidence, budget):
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "network.uai")
         model.write_text("\n".join(" ".join(map(str, line)) for line in lines) + "\n")
-        _, answers = timed_answers(answer, evidence, budget)
-    return sum(solving) / len(solving), answers
+        results = []
+        for evidence in jobs:
+            solving.clear()
+            _, answers = timed_answers(answer, evidence, budget)
+            results.append((sum(solving) / len(solving), answers))
+    return results

@@ -12,8 +12,7 @@ from beliefnet.core.moments import Statistics
 from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.core.variable import Schema
-from beliefnet.infer.likelihoods import Likelihood as Likelihood
-from beliefnet.infer.likelihoods import RowLikelihoods, unpack
+from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods, unpack
 from beliefnet.infer.maxima import best_few, best_of_each
 from beliefnet.infer.plan import Question
 from beliefnet.infer.product import NetworkFactors, Product

@@ -20,7 +20,7 @@ MOST_WORK = 2e10  # cells: a minute or two
 _REORDERING = 5e7  # cells of effort after each new member of a cutset
 _CELLS_PER_RUN = 30_000  # what planning and starting a run costs
 _BEYOND_REPAIR = 1000  # annealing does not gain such a factor
-_NEARLY_ALL = 0.97
+_NEARLY_ALL = 0.97  # of the variables are unobserved
 _WAYS_OUT = (
     'Observe more variables, ask about fewer, or have `query` estimate with method="sample".'
 )
