@@ -23,6 +23,7 @@ _MOST_FEATURES = 100
 _MOST_CAUSES = 10  # the strongest features, which may become parents of the target
 _PARTNERS = 3  # of a feature: its strongest links, which may become its parents
 _SWEEPS = 3
+_SMALL_TABLE = 50_000  # cells; up to this, every start is climbed and not just the best
 
 
 def wants_classifier(problem: Problem) -> bool:
@@ -53,11 +54,14 @@ def around_target(problem: Problem, network: Network, cases: Cases) -> Problem |
     tree = maximum_branching(np.maximum(links - np.log(len(schema)), 0))
     augmented = naive | {features[to]: frozenset([target, features[by]]) for by, to in tree}
     starts = [Blanket(problem, folds, families) for families in (own, {}, naive, augmented)]
-    given, best = starts[0].logs, max(starts, key=lambda blanket: blanket.score)
+    given, is_small = starts[0].logs, len(rows) * len(features) <= _SMALL_TABLE
+    starts.sort(key=lambda blanket: -blanket.score)
     try:
-        _climb(problem, best, features, links)
+        for blanket in starts if is_small else starts[:1]:
+            _climb(problem, blanket, features, links)
     except KeyboardInterrupt:
         problem.stops.append("interrupted")
+    best = max(starts, key=lambda blanket: blanket.score)
     return _fixing(problem, best) if best.beats(best.logs, given) else None
 
 

@@ -1,14 +1,16 @@
 """Hidden variables: finding them, and random restarts where their states are still alike."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from math import isnan, prod
+from typing import Any
 
 import numpy as np
 
 from beliefnet.core.graph import children_of
+from beliefnet.core.parallel import parallel_map
 from beliefnet.core.progress import display, progress, silent
 from beliefnet.core.types import Flags, Floats
 from beliefnet.data.cases import Cases
@@ -69,7 +71,7 @@ def best_start(
     def fit(start: Network, stopping: Stopping) -> NetworkRun:
         return fit_by_em(start, priors, sample, stopping, seed)
 
-    return race(runners, fit, cases.total, deadline)
+    return race(runners, fit, cases.total, deadline, cases.run_jobs)
 
 
 def race(
@@ -77,29 +79,28 @@ def race(
     fit: Callable[[Model, Stopping], Run[Model, Expected]],
     cases: float,
     deadline: float | None,
+    run_jobs: Callable[..., list[Any]] = parallel_map,
 ) -> Run[Model, Expected]:
     """The best of several starts. Each heat drops the worse half and doubles the steps."""
     stopping = Stopping(_RACE_GAIN * cases, _FIRST_STEPS, deadline)
-    with progress("Trying random starts", 2 * len(runners)) as advance, _quiet():
+    with progress("Trying random starts", 2 * len(runners)) as advance:
         while True:
-            runs = []
-            for runner in runners:
-                runs.append(fit(runner, stopping))
-                advance(1)
-                if runs[-1].stopped_early:
-                    return replace(max(runs, key=_merit), stopped_early=True)
-            runs.sort(key=_merit, reverse=True)
+            runs = sorted(run_jobs(partial(_quietly, fit, stopping), runners), key=_merit)[::-1]
+            advance(len(runs))
+            if any(run.stopped_early for run in runs):
+                return replace(runs[0], stopped_early=True)
             if len(runs) <= _FINALISTS:
                 return runs[0]
             runners = [run.model for run in runs[: (len(runs) + 1) // 2]]
             stopping = replace(stopping, iterations=2 * stopping.iterations)
 
 
-@contextmanager
-def _quiet() -> Iterator[None]:
+def _quietly(
+    fit: Callable[[Model, Stopping], Run[Model, Expected]], stopping: Stopping, start: Model
+) -> Run[Model, Expected]:
     before = display.set(silent)
     try:
-        yield
+        return fit(start, stopping)
     finally:
         display.reset(before)
 
