@@ -48,7 +48,7 @@ class Work(NamedTuple):
     row_leaves: NDArray[np.int32]  # all zero between trees, like the classes
     row_classes: NDArray[np.int32]
     is_parent: NDArray[np.bool_]  # variables
-    allowed: NDArray[np.bool_]
+    costs: Floats  # of testing each variable
 
 
 class Tree(NamedTuple):
@@ -67,7 +67,7 @@ class Children(NamedTuple):
     limits: Indexes  # it may test the features below this one
     base_starts: Indexes
     bases: Floats  # the distributions that the roots are shrunk toward, end to end
-    forbidden: NDArray[np.bool_]  # children x parents, or one line for all children
+    costs: NDArray[np.float32]  # of each arc: children x parents, or one line for all children
     most_parents: int
     most_splits: int
     penalty: float
@@ -86,10 +86,10 @@ def grow_trees(
         leaves = splits + child - start
         if leaves + children.most_splits >= len(out.counts):
             return child
-        forbidden = children.forbidden[child % len(children.forbidden)]
-        for parent in range(len(forbidden)):
-            work.allowed[parent] = not forbidden[parent]
-        work.allowed[child] = False
+        costs = children.costs[child % len(children.costs)]
+        for parent in range(len(costs)):
+            work.costs[parent] = costs[parent]
+        work.costs[child] = np.inf
         own = slice(splits, splits + children.most_splits)
         tree = Tree(out.sources[own], out.features[own], out.counts[leaves:], out.priors[leaves:])
         lengths[child] = _grow_tree(data, children, child, work, tree)
@@ -127,18 +127,18 @@ def _grow_tree(data: Sparse, children: Children, child: int, work: Work, tree: T
             tree.counts[leaf, k] = max(counts[level, k], 0.0)
             tree.priors[leaf, k] = priors[level, k]
             priors[level, k] += tree.counts[leaf, k]
-        if splits < len(tree.sources) and level + 1 < len(tables):
-            open_to = work.allowed if parents < children.most_parents else work.is_parent
-            feature = _best_split(
-                work, level, classes, limit, data.owners, open_to, children.penalty
-            )
+        if splits < len(tree.sources) and level + 1 < len(tables) and children.most_parents:
+            feature = _best_split(work, level, classes, limit, data.owners, children.penalty)
         if feature < 0:
             level -= 1
             continue
         tree.sources[splits], tree.features[splits] = leaf, feature
         splits += 1
         parents += not work.is_parent[data.owners[feature]]
-        work.is_parent[data.owners[feature]] = True
+        work.is_parent[data.owners[feature]], work.costs[data.owners[feature]] = True, 0.0
+        if parents == children.most_parents:
+            for variable in range(len(work.costs)):
+                work.costs[variable] = 0.0 if work.is_parent[variable] else np.inf
         work.leaves[level + 1] = splits
         _split(data, work, level, classes, limit, feature)
         for side in range(level, level + 2):
@@ -198,7 +198,6 @@ def _best_split(
     classes: int,
     limit: int,
     owners: Indexes,
-    allowed: NDArray[np.bool_],
     penalty: float,
 ) -> int:
     """The feature whose split gains most, and more than `penalty`; or -1."""
@@ -215,17 +214,19 @@ def _best_split(
     # Chi-square bounds the gain in log-likelihood, so few features need the exact score.
     largest = 0.0
     for feature in range(limit):
-        if work.contrasts[feature] > largest and allowed[owners[feature]]:
-            largest = work.contrasts[feature]
+        if work.contrasts[feature] > penalty:
+            work.contrasts[feature] -= work.costs[owners[feature]]
+            largest = max(largest, work.contrasts[feature])
     best, best_gain, ceiling, floor = -1, penalty, np.inf, 0.5 * largest
     for _ in range(2):
         for feature in range(limit):
-            contrast = work.contrasts[feature]
-            if max(floor, best_gain) < contrast <= ceiling and allowed[owners[feature]]:
+            bound = work.contrasts[feature]
+            if max(floor, best_gain) < bound <= ceiling:
                 gain = firm_offset + _sides(table, feature, counts, estimate, firm)
-                if contrast > best_gain + LOOSE_COST:
+                if bound > best_gain + LOOSE_COST:
                     sharp = loose_offset + _sides(table, feature, counts, estimate, loose)
                     gain = max(gain, sharp - LOOSE_COST)
+                gain -= work.costs[owners[feature]]
                 if gain > best_gain + _TIE:
                     best, best_gain = feature, gain
         ceiling, floor = floor, 0.0

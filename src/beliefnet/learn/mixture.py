@@ -1,7 +1,6 @@
 """Mixtures of networks, and collections of them, from cases."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -10,7 +9,7 @@ import numpy as np
 from beliefnet.core.checks import whole_number
 from beliefnet.core.errors import InputError
 from beliefnet.core.limits import check_limit
-from beliefnet.core.parallel import parallel_map
+from beliefnet.core.parallel import spans
 from beliefnet.core.progress import progress
 from beliefnet.core.settings import settings
 from beliefnet.core.types import Floats
@@ -66,18 +65,7 @@ def learn_mixture(
         search = MixtureSearch(problem, rows.take(rows.weights > 0))
         trials = _tried(search, size, members)
         recipes = _recipes(trials, members)
-        with progress("Learning mixtures", len(recipes)) as advance:
-            stages = [_continued(search, recipes[0], recipes[0].stages[0].seed)]
-            advance(1)
-            seeds = [(recipe, trials.next_seed()) for recipe in recipes[1:]]
-
-            def member(job: tuple[Trial, int]) -> Stage | None:
-                stage = None if problem.must_stop() else _repeated(search, *job)
-                advance(1)
-                return stage
-
-            with suppress(KeyboardInterrupt):
-                stages += filter(None, parallel_map(member, seeds))
+        stages = _members(search, coded, [(one, trials.next_seed()) for one in recipes])
         blends, training = [stage.blend for stage in stages], Training()
         is_sampled = search.rows.weights.sum() < coded.total * (1 - 1e-9)
         if (len(stages) == 1 or is_sampled) and not problem.must_stop():
@@ -126,7 +114,7 @@ def _tried(search: MixtureSearch, size: int | None, members: int | None) -> Tria
 
 
 def _recipes(trials: Trials, members: int | None) -> list[Trial]:
-    """The trial that each member repeats: the best, then others as the held-out cases weigh them."""
+    """The trial that each member repeats: the best, then others by their held-out weights."""
     best = trials.best()
     weights, logs = trials.stacked(trials.made)
     if members is None:
@@ -138,6 +126,21 @@ def _recipes(trials: Trials, members: int | None) -> list[Trial]:
     return [best, *(trials.made[index] for index in np.searchsorted(np.cumsum(weights), points))]
 
 
+def _members(search: MixtureSearch, cases: Cases, jobs: list[tuple[Trial, int]]) -> list[Stage]:
+    best = jobs[0][0]
+    stages = [_continued(search, best, best.stages[0].seed)]
+    try:
+        with progress("Learning a collection", len(jobs) - 1) as advance:
+            for batch in spans(len(jobs) - 1, cases.workers):
+                if search.problem.must_stop():
+                    break
+                stages += cases.run_jobs(_repeated, jobs[1:][batch], search)
+                advance(batch.stop - batch.start)
+    except KeyboardInterrupt:
+        search.problem.stops.append("interrupted")
+    return stages
+
+
 def _continued(search: MixtureSearch, trial: Trial, seed: int) -> Stage:
     """The trial's own mixture, searched once more with the held-out cases too."""
     if search.problem.must_stop():
@@ -145,7 +148,8 @@ def _continued(search: MixtureSearch, trial: Trial, seed: int) -> Stage:
     return search.following(replace(trial.stages[0], seed=seed), search.rows.weights, steps=0)
 
 
-def _repeated(search: MixtureSearch, trial: Trial, seed: int) -> Stage:
+def _repeated(job: tuple[Trial, int], search: MixtureSearch) -> Stage:
+    trial, seed = job
     if not trial.is_fresh:
         return _continued(search, trial, seed)
     stage = search.fresh(search.rows.weights, trial.size, seed, trial.searches_orders)

@@ -9,12 +9,25 @@ from beliefnet.core.graph import children_of, topological_order
 from beliefnet.core.types import Floats, Indexes, Structure
 from beliefnet.learn.problem import Problem, arc_matrix
 
+_UNFRAMED_COST = 2.0  # nats
+
+
+def arc_costs(problem: Problem, frame: Structure) -> Floats:
+    """Parents x children, in nats.
+
+    The default prior charges for arcs that the search with tables did not need. That keeps chance
+    from adding parents, which would make the network harder to read and to query.
+    """
+    if problem.is_prior_default:
+        return ~arc_matrix(frame) * (_UNFRAMED_COST * any(frame))
+    return np.where(problem.expected, 1, -1) * log(problem.kappa)
+
 
 class Arcs:
     """`present` holds the arcs in use. New ones make no cycle with them, nor with `frame`."""
 
     def __init__(self, problem: Problem, present: Structure, frame: Structure) -> None:
-        self._problem = problem
+        self._problem, self._costs = problem, arc_costs(problem, frame)
         self.present = arc_matrix(present)
         self._ancestors = np.eye(len(present), dtype=np.bool_)  # [node, ancestor or itself]
         both = [sorted({*one, *other}) for one, other in zip(present, frame, strict=True)]
@@ -26,8 +39,7 @@ class Arcs:
         problem, present = self._problem, self.present[:, child]
         is_open = problem.allowed[:, child] & ~self._ancestors[:, child]
         is_open &= np.count_nonzero(present) < problem.max_parents
-        change = np.where(problem.expected[:, child], 1, -1) * log(problem.kappa)
-        return np.where(present, 0.0, np.where(is_open, change, np.inf))
+        return np.where(present, 0.0, np.where(is_open, self._costs[:, child], np.inf))
 
     def add(self, parent: int, child: int) -> bool:
         """Add the arc if it is there already or may be added; say whether it now is."""

@@ -11,7 +11,7 @@ from beliefnet.core.types import Floats, Indexes, Structure
 from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
 from beliefnet.learn.estimate import LeafPrior, estimate, statistics
-from beliefnet.learn.graphs.arcs import Arcs, random_order
+from beliefnet.learn.graphs.arcs import Arcs, arc_costs, random_order
 from beliefnet.learn.graphs.draft import Draft, Leaf
 from beliefnet.learn.graphs.features import Features
 from beliefnet.learn.graphs.forest import Forest
@@ -57,10 +57,12 @@ def suits_forest(problem: Problem) -> bool:
     return problem.is_prior_default and not problem.expected.any()
 
 
-def forest_growth(problem: Problem) -> Growth:
-    discrete = problem.schema.discrete
-    forbidden = problem.forbidden[np.ix_(discrete, discrete)] if problem.forbidden.any() else None
-    return Growth(SPLIT_PENALTY, MOST_LEAVES - 1, problem.max_parents, forbidden)
+def forest_growth(problem: Problem, frame: Structure) -> Growth:
+    costs, discrete = None, problem.schema.discrete
+    if any(frame) or problem.forbidden.any():
+        costs = np.where(problem.forbidden, np.inf, arc_costs(problem, frame))
+        costs = np.ascontiguousarray(costs[np.ix_(discrete, discrete)].T, dtype=np.float32)
+    return Growth(SPLIT_PENALTY, MOST_LEAVES - 1, problem.max_parents, costs)
 
 
 def grow_within(problem: Problem, cases: Cases, frame: Structure, order: Indexes | None) -> Grown:
@@ -73,9 +75,8 @@ def grow_within(problem: Problem, cases: Cases, frame: Structure, order: Indexes
     if order is not None and rows is not None and len(schema.discrete) and suits_forest(problem):
         slots = schema.slots[order[schema.sizes[order] > 0]]
         features = rows.layout(Features.of_rows, schema)
-        forest = grow_forest(features, rows.weights, slots, forest_growth(problem))
+        forest = grow_forest(features, rows.weights, slots, forest_growth(problem, frame))
         starts = dict(zip(schema.discrete.tolist(), _forest_nodes(forest, schema), strict=True))
-        frame = tuple(() if child in starts else own for child, own in enumerate(frame))
     done: dict[int, tuple[Node, LeafPrior | None]] = {
         child: (node.bind(schema), None) for child, node in problem.prior.kept.items()
     }

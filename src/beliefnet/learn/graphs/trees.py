@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from beliefnet.core.parallel import parallel_map, spans
-from beliefnet.core.types import Flags, Floats, Indexes
+from beliefnet.core.types import Floats, Indexes
 from beliefnet.kernels.forest import Splits
 from beliefnet.kernels.trees import Children, Sparse, Tree, Work, grow_trees
 from beliefnet.learn.graphs.features import Features
@@ -23,7 +24,7 @@ class Growth:
     penalty: float = SPLIT_PENALTY  # nats that a split must gain
     most_splits: int = 2000  # in one tree
     most_parents: int | None = None
-    forbidden: Flags | None = None  # [parent, child]
+    arc_costs: NDArray[np.float32] | None = None  # [child, parent]; infinite where forbidden
     inputs: int = (
         0  # if any: the first so many of the order get no splits, and only they are tested
     )
@@ -85,13 +86,13 @@ def _children(
     bases[_cells_by_state(sizes, features.commonest)] = (
         np.repeat(1 / sizes, sizes) if base is None else base
     )
-    nothing = np.zeros((1, len(sizes)), dtype=np.bool_)
+    nothing = np.zeros((1, len(sizes)), dtype=np.float32)
     return Children(
         firsts,
         limits,
         np.concatenate([[0], np.cumsum(sizes)]),
         bases,
-        nothing if growth.forbidden is None else growth.forbidden.T.copy(),
+        nothing if growth.arc_costs is None else growth.arc_costs,
         len(sizes) if growth.most_parents is None else growth.most_parents,
         growth.most_splits,
         float(growth.penalty),
@@ -126,7 +127,7 @@ def _scratch(data: Sparse, variables: int, classes: int, most_splits: int) -> tu
         np.zeros(rows, dtype=np.int32),
         np.zeros(rows, dtype=np.int32),
         np.zeros(variables, dtype=np.bool_),
-        np.empty(variables, dtype=np.bool_),
+        np.empty(variables),
     )
     room = most_splits + _SPARE_LEAVES
     splits, leaves = np.empty((2, room), dtype=np.int64), np.empty((2, room, classes))

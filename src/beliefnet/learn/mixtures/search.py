@@ -117,7 +117,7 @@ class MixtureSearch:
             return NetworkComponent.of_tables(problem, frame, cases), frame
         order = random_order(self.problem, frame, np.random.default_rng(problem.seed))
         if self.is_compiled:
-            growth = forest_growth(problem)
+            growth = forest_growth(problem, frame)
             return grow_forest(self.features, weights, order, growth, self._base), frame
         return NetworkComponent.of_grown(problem, grow_within(problem, cases, frame, order)), frame
 

@@ -20,6 +20,7 @@ _MOST_FOLDS_USED = 3
 _ENOUGH_HELD = 600  # cases; a table with fewer in a fold is judged on several
 _MOST_ROUNDS = 12
 _LEAST_GAIN = 1e-3  # nats a case
+_WIDEST_GAP = 10.0  # nats; one outlying case must not make every difference look like chance
 _STANDARD_ERRORS = 2.0  # by which a larger model must beat a smaller one
 
 
@@ -71,9 +72,10 @@ class Trials:
 
     def is_better(self, logs: Floats, others: Floats) -> bool:
         """By more than chance, on the same held-out cases."""
-        gain = self._mean(logs - others)
-        variance = self._mean((logs - others - gain) ** 2) / self._weights.sum()
-        return bool(gain > max(_STANDARD_ERRORS * np.sqrt(variance), 1e-9))
+        gaps = np.clip(logs - others, -_WIDEST_GAP, _WIDEST_GAP)
+        gain = self._mean(gaps)
+        error = np.sqrt(self._mean((gaps - gain) ** 2) / self._weights.sum())
+        return bool(gain > max(_STANDARD_ERRORS * error, 1e-9)) and self._mean(logs - others) > 0
 
     def fresh(self, size: int, searches_orders: bool) -> Trial:
         seed = self.next_seed()
