@@ -63,7 +63,9 @@ def greedy(page):
         leads.append(ours - max(theirs))
         peak = isolated(greedy_memory, name, count)
         allowed = 300 + 3 * 2 * table.height * table.width / 1e6
-        rows.append([name, f"{count:,}", *cells, f"{leads[-1]:+,.0f}", f"{peak:.0f} of {allowed:.0f}"])
+        rows.append(
+            [name, f"{count:,}", *cells, f"{leads[-1]:+,.0f}", f"{peak:.0f} of {allowed:.0f}"]
+        )
     overall = ratio(geometric_mean(factors)), f"{np.mean(leads):+,.0f}"
     rows.append(["**Mean**", "", "", "", "", *overall, ""])
     header = ["Network", "Cases", "beliefnet", "bnlearn", "pyAgrum", "Faster peer over ours"]
@@ -93,7 +95,12 @@ def k2_orders(page):
     peer, arcs = min(run_peer("pyAgrum K2", table, 60) for _ in range(3))
     took, net = best_time(lambda: bn.learn(table, search="k2", orders=1000, score="bic"))
     lead = bn.score(net, table, "bic") - bn.score(arcs, table, "bic")
-    header = ["beliefnet, 1,000 orders", "pyAgrum, one order", "Ours in pyAgrum's runs", "BIC over it"]
+    header = [
+        "beliefnet, 1,000 orders",
+        "pyAgrum, one order",
+        "Ours in pyAgrum's runs",
+        "BIC over it",
+    ]
     row = [seconds(took), seconds(peer), f"{took / peer:.1f}", f"{lead:+,.0f}"]
     page.table("K2 on 10,000 cases of alarm", header, [row])
 
@@ -103,7 +110,9 @@ def large_tables(page):
         "1,000 variables of 2 to 4 states, 10,000 cases": wide,
         "diabetes130 from its file, with rules, blanks as a state": hospital,
     }
-    rows = [[name, *(isolated(job, seconds=180) or ["no answer"] * 3)] for name, job in jobs.items()]
+    rows = [
+        [name, *(isolated(job, seconds=180) or ["no answer"] * 3)] for name, job in jobs.items()
+    ]
     page.table("Large tables, with defaults", ["Table", "Time", "Peak MB", "Result"], rows)
 
 

@@ -58,7 +58,7 @@ def test_a_matrix_is_read_from_files_and_frames(tmp_path):
         bn.Rules.read(pl.from_pandas(frame.reset_index())),
     ):
         assert rules.matrix(names).tolist() == cells
-    with pytest.raises(bn.InputError, match="Row 'c', column 'a'.*0 or 1"):
+    with pytest.raises(bn.InputError, match=r"Row 'c', column 'a'.*0 or 1"):
         read(tmp_path, ",a,b,c\na,0,1,0\nb,0,0,0\nc,2,1,0\n", "rules.csv")
 
 

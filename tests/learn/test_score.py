@@ -42,7 +42,7 @@ def test_blanks_are_summed_out():
 
 
 def test_a_misspelt_name_is_refused():
-    with pytest.raises(bn.InputError, match="'v11'.*Did you mean 'v1'"):
+    with pytest.raises(bn.InputError, match=r"'v11'.*Did you mean 'v1'"):
         bn.score([("v0", "v11")], TABLE)
 
 

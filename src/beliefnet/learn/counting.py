@@ -1,9 +1,9 @@
 """Weighted counts of discrete families."""
 
-import threading
 from collections.abc import Sequence
 from math import ceil, log2, prod
-from typing import NamedTuple
+from threading import get_ident
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class NeighbourCounter:
     def __init__(self, rows: Rows, schema: Schema, total: float) -> None:
         assert rows.codes.min(initial=0) >= 0, "a search needs cases without blanks"
         weights = np.rint(rows.weights / count_unit(total)).astype(np.int64)
-        self._threads = threading.local()
+        self._scratches: dict[int, counting.Scratch] = {}  # by thread
         states = int(schema.sizes.sum())
         self._index = counting.Index(
             rows.codes,
@@ -92,6 +92,9 @@ class NeighbourCounter:
             *_bit_sets(rows, schema, weights),
         )
         counting.list_rows(self._index, np.zeros(states, dtype=np.int64))
+        listed = self._index.listed_rows[: self._index.list_starts[-1]]
+        self._index = self._index._replace(listed_rows=listed)
+        self.nbytes = sum(array.nbytes for array in self._index)
 
     def count(self, tables: Tables, skips_empty: bool = False) -> counting.Counts:
         """With `skips_empty`, tables may leave out empty cells, and so be shorter than planned."""
@@ -101,17 +104,20 @@ class NeighbourCounter:
             np.empty(cells, dtype=np.bool_),
             np.empty_like(tables.starts),
         )
-        scratch = self._threads.__dict__.get("scratch")
+        scratch = self._scratches.get(get_ident())
         if (
             scratch is None
             or len(scratch.own) < largest
             or len(scratch.extras) < len(counts.starts)
         ):
-            scratch = self._threads.scratch = self._scratch(
+            scratch = self._scratches[get_ident()] = self._scratch(
                 largest + 4096, len(counts.starts) + 4096
             )
         counting.count_neighbours(self._index, *tables[:3], skips_empty, scratch, counts)
         return counts
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_scratches": {}}
 
     def _scratch(self, cells: int, tables: int) -> counting.Scratch:
         own, places, line = np.empty((3, cells), dtype=np.int64)

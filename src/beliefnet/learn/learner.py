@@ -4,9 +4,9 @@ from typing import Any, Unpack
 
 from beliefnet.core.settings import settings
 from beliefnet.learn.em.structural import learn_network
+from beliefnet.learn.ess import with_likeliest_ess
 from beliefnet.learn.options import LearnOptions
 from beliefnet.learn.posing import pose
-from beliefnet.learn.ess import with_likeliest_ess
 from beliefnet.models.network import Network
 
 

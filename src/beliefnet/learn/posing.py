@@ -31,6 +31,9 @@ from beliefnet.learn.rules import Rule, Rules, tier_rules
 from beliefnet.models.network import Network
 
 MAX_SEARCHED_VARIABLES = 10_000
+_LEAST_KAPPA = (
+    1e-4  # that an expert's weight leads to: new cases can still revise a learned network
+)
 
 
 def pose(source: Any, **options: Unpack[LearnOptions]) -> tuple[Problem, Cases]:
@@ -172,12 +175,13 @@ def check_hidden(hidden: Sequence[Column], cases: Cases) -> None:
 def _default_kappa(prior: Prior, score: str) -> float:
     """About even odds that a variable has some arc that nobody expected.
 
-    The more cases an expert is worth, the more a change must gain. With no expert's arcs, a score
+    The more cases an expert is worth, the more a change must gain. With no expert, a score
     that was asked for by name is maximised as it is.
     """
-    if any(prior.structure):
-        return 1 / (len(prior.schema) + prior.ess)
-    return 1 / len(prior.schema) if score == "auto" else 1.0
+    even = 1 / len(prior.schema)
+    if prior.informed.any() and (score in ("auto", "bde") or any(prior.structure)):
+        return min(even, max(even / (1 + prior.ess), _LEAST_KAPPA))
+    return even if score == "auto" or any(prior.structure) else 1.0
 
 
 def binned_by_need(

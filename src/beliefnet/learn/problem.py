@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import log
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,14 @@ class Problem:
         if not self.stops and self.deadline is not None and time.monotonic() > self.deadline:
             self.stops.append("time limit")
         return self.stopped_early
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another machine has another clock, so the deadline travels as the time left."""
+        return {**self.__dict__, "deadline": self.deadline and self.deadline - time.monotonic()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        left = state["deadline"]
+        self.__dict__.update(state, deadline=None if left is None else left + time.monotonic())
 
 
 def arc_matrix(structure: Structure) -> Flags:

@@ -14,15 +14,15 @@ from beliefnet.core.errors import LimitError
 from beliefnet.core.parallel import spans
 from beliefnet.core.progress import display, progress, silent, warn
 from beliefnet.core.rows import Rows
-from beliefnet.core.settings import CORES, settings
+from beliefnet.core.settings import settings
 from beliefnet.core.types import Structure
 from beliefnet.data.cases import Cases
 from beliefnet.data.frames import like
 from beliefnet.learn.em.structural import learn_network
+from beliefnet.learn.ess import with_likeliest_ess
 from beliefnet.learn.options import LearnOptions
 from beliefnet.learn.posing import pose
 from beliefnet.learn.problem import Problem
-from beliefnet.learn.ess import with_likeliest_ess
 
 _EFFORT = 1 / 3  # of each sample's search, unless the caller says otherwise
 
@@ -64,7 +64,7 @@ def _sampled_structures(problem: Problem, cases: Cases, count: int) -> list[Stru
     quiet.run(display.set, silent)
     try:
         with progress("Learning from resampled cases", count) as advance:
-            for span in spans(count, 4 * CORES):
+            for span in spans(count, 4 * cases.workers):
                 found = quiet.run(cases.spread, _structure_of_sample, range(count)[span], problem)
                 structures += [structure for structure in found if structure is not None]
                 advance(len(found))

@@ -10,10 +10,8 @@ import numpy as np
 
 from beliefnet.core.limits import MAX_TABLE_CELLS
 from beliefnet.core.parallel import parallel_map
-from beliefnet.core.rows import Rows
 from beliefnet.core.settings import thread_count
 from beliefnet.core.types import Flags, Floats, Indexes
-from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
 from beliefnet.kernels.counting import Counts
 from beliefnet.kernels.table_scores import score_tables
@@ -34,14 +32,16 @@ _NOTHING = np.empty(0)
 
 class DiscreteScore:
     def __init__(self, problem: Problem, cases: Cases) -> None:
-        self._schema, self._prior, self._cases = problem.schema, problem.prior, cases
+        self._schema, self._prior = problem.schema, problem.prior
         self._total = cases.total
         self.has_expert = problem.score == "bde" and problem.prior.network is not None
         self._kind, self._ess = problem.score, problem.prior.ess
         self._is_rough = False
         self.work = 0.0  # steps so far, of about a nanosecond, wherever and however rows are kept
         self._counter = None
-        if cases.resident is not None:
+        if cases.resident is None:
+            self._counters = cases.prepare(NeighbourCounter, problem.schema, self._total)
+        else:
             self._counter = NeighbourCounter(cases.resident, problem.schema, self._total)
             self._table_cost = min(len(cases.resident) // 100, _LEAST_SHARED_CELLS // 8)  # in cells
         limit = min(max(CELLS_PER_CASE * self._total, LEAST_CELL_LIMIT), MOST_CELL_LIMIT)
@@ -101,7 +101,7 @@ class DiscreteScore:
                 members[low:high], owners[span] - low, toggled[span], own_starts, largest
             )
             if self._counter is None:
-                counts = self._cases.sum(_count, self._schema, self._total, tables)
+                counts = self._counters.sum(NeighbourCounter.count, tables)
                 counts = counts._replace(starts=own_starts)  # the sum has added these up too
             else:
                 counts = self._counter.count(tables, skips_empty=not self.has_expert)
@@ -159,10 +159,6 @@ class DiscreteScore:
     def _imagined(self) -> NeighbourCounter:
         rows = self._prior.imagined_rows
         return NeighbourCounter(rows, self._schema, len(rows))
-
-
-def _count(rows: Rows, schema: Schema, total: float, tables: Tables) -> Counts:
-    return NeighbourCounter(rows, schema, total).count(tables)
 
 
 def _groups(starts: Indexes, cells: int) -> list[slice]:
