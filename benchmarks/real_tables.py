@@ -1,4 +1,4 @@
-"""The real tables as Polars frames, each with its class, and their splits into training and test."""
+"""The real tables as Polars frames, each with its class, split into training and test."""
 
 import gzip
 import re
@@ -44,6 +44,15 @@ def folds(table, count=FOLDS, groups=None):
     members = np.arange(len(table)) if groups is None else table[groups].rank("dense") - 1
     fold = np.random.default_rng(0).permutation(len(table))[np.asarray(members)] % count
     return [(table.filter(fold != k), table.filter(fold == k)) for k in range(count)]
+
+
+def masked(table, share, seed=0):
+    """The table with each cell blank with probability `share`."""
+    rng = np.random.default_rng([seed, 1])  # apart from any stream that drew the table
+    return table.select(
+        pl.when(pl.Series(rng.random(len(table)) >= share)).then(pl.col(name)).alias(name)
+        for name in table.columns
+    )
 
 
 def adult():

@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 import beliefnet as bn
-from benchmarks.real_tables import TASKS
+from benchmarks.real_tables import TASKS, masked
 
 MASKED = 0.1
 MOST_CATEGORIES = 254
@@ -69,14 +69,14 @@ def predicted(net, test, target):
         return merit(test[target], net.predict(test, target, unknown="blank"))
 
 
-def imputed(training, masked):
+def imputed(training, gapped):
     from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer
 
     with warnings.catch_warnings(action="ignore"):  # about its ten rounds not converging
         imputer = IterativeImputer(random_state=0, keep_empty_features=True)
         imputer.fit(as_numbers(training[:MOST_IMPUTER_ROWS], training))
-        numbers = imputer.transform(as_numbers(masked, training))
+        numbers = imputer.transform(as_numbers(gapped, training))
     filled = {}
     for name, line in zip(training.columns, numbers.T, strict=True):
         if is_measured(training[name]):
@@ -95,11 +95,11 @@ def is_measured(column):
     return column.dtype.is_numeric() and column.n_unique() > 10 and not column.name.endswith("_id")
 
 
-def filling_merits(training, test, masked, filled):
+def filling_merits(training, test, gapped, filled):
     """The accuracy of the masked labels, and the relative error of the masked numbers."""
     hits, errors = [], []
     for name in training.columns:
-        asked = masked[name].is_null() & test[name].is_not_null()
+        asked = gapped[name].is_null() & test[name].is_not_null()
         truth, given = test[name].filter(asked), filled[name].filter(asked)
         if not is_measured(training[name]):
             hits += (truth == given.cast(truth.dtype)).to_list()
@@ -113,14 +113,11 @@ def measured(training, test, target):
     training, test = training.select(plain.variables), test.select(plain.variables)
     classes = [predicted(net, test, target) for net in (plain, aimed)]
     classes.append(boosted(training, test, target))
-    test, rng = test[:MOST_FILLED_ROWS], np.random.default_rng(1)
-    masked = test.select(
-        pl.when(pl.Series(rng.random(len(test)) >= MASKED)).then(pl.col(name)).alias(name)
-        for name in test.columns
-    )
+    test = test[:MOST_FILLED_ROWS]
+    gapped = masked(test, MASKED)
     with warnings.catch_warnings(action="ignore"):
-        fillings = plain.complete(masked, unknown="blank"), imputed(training, masked)
-    ours, theirs = (filling_merits(training, test, masked, filled) for filled in fillings)
+        fillings = plain.complete(gapped, unknown="blank"), imputed(training, gapped)
+    ours, theirs = (filling_merits(training, test, gapped, filled) for filled in fillings)
     return [*classes, ours[0], theirs[0], ours[1], theirs[1]]
 
 
