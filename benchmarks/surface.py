@@ -1,0 +1,156 @@
+"""The whole surface
+
+Every public call and every command runs on generated inputs at a tenth of a usual size, at that
+size and at ten times it. The networks are random, and the tables are sampled from them. Each
+question observes a fresh fifth of the variables. A time is the median of repeated calls, or one
+call if it is long, and leaves out compiling. Commands run inside one process here; the first table
+has whole processes.
+
+- **Growth** is the largest size's time over the usual size's. It is bold above twice the job's
+  need: 10, or 100 where the states grow or where a call weighs pairs of a growing set of variables.
+- **Memory** is how far a call raises resident memory, at the usual size and at the largest.
+- **Ratio** is the fastest peer's time over ours at each size, bold under 2. The peers run at the
+  largest size only with `--full`. Their exact answers are checked against ours. bnlearn learns by
+  `hc`, or `structural.em` where cells are blank; pyAgrum by greedy search. Our default `learn`
+  searches much further than they do, and "learn, greedy" is the like for like.
+- **Compile** is the time that a row's first run adds to the rows above it. The suite starts with
+  an empty kernel cache.
+
+A job that passes its time limit is stopped, and its larger sizes are left out.
+"""
+
+import os
+import tempfile
+from collections import defaultdict
+from functools import cache, partial
+from unittest.mock import patch
+
+from benchmarks import surface_peers
+from benchmarks.harness import ratio, seconds
+from benchmarks.surface_calls import GROUPS, Call
+from benchmarks.surface_commands import COMMANDS, TARGETS, command_call
+from benchmarks.surface_inputs import SHAPES, SIZES, inputs
+from benchmarks.worker import Failed, Stopped, Worker, measured
+
+LIMIT, FULL_LIMIT = 4, 120  # seconds for a job
+NOTICEABLE = 0.05  # seconds; growth below it is not marked
+HEADER = ["Call", "Input", "Small", "Usual", "Large", "Growth", "Memory", "Ratio", "Compile"]
+ALL_GROUPS = GROUPS | {
+    "Commands": {
+        line: Call((shape,), partial(command_call, line)) for line, shape in COMMANDS.items()
+    }
+}
+
+
+def run(page, full):
+    with tempfile.TemporaryDirectory() as folder:
+        # Stopped workers cannot remove their files, so these go here too.
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=folder, TMPDIR=folder), Worker() as worker:
+            page.table("Targets", ["Job", "Time", "Target"])
+            for job, target, function in TARGETS:
+                page.row([job, _target_cell(function, target), seconds(target)])
+            page.table("Inputs at the usual size", ["Input", "Grows in", *DIMENSIONS])
+            for name, shape in SHAPES.items():
+                page.row([name, shape.grows, *(getattr(shape, one) or "" for one in DIMENSIONS)])
+            for group, calls in ALL_GROUPS.items():
+                page.table(group, HEADER)
+                for name, call in calls.items():
+                    for shape in call.shapes:
+                        page.row(measure_row(worker, group, name, shape, full))
+
+
+DIMENSIONS = ("variables", "rows", "states", "blank", "continuous", "pandas")
+
+
+def _target_cell(function, target):
+    try:
+        took = function()
+    except Stopped:
+        return "**stopped**"
+    except Failed as error:
+        return _failure(error)
+    return _marked(seconds(took), took > target)
+
+
+def measure_row(worker, group, name, shape, full):
+    compiled_before, measures, times = worker.compile_seconds, [], []
+    limit = FULL_LIMIT if full else LIMIT
+    try:
+        for size in SIZES:
+            worker.call(FULL_LIMIT, _prepare, group, name, shape, size)
+            measures.append(worker.call(limit, _measure, group, name, shape, size))
+            times.append(seconds(measures[-1].seconds))
+    except Stopped:
+        times.append(f"**over {limit} s**")
+    except Failed as error:
+        times.append(_failure(error))
+    compiling = worker.compile_seconds - compiled_before
+    peers = [peer_times(worker, shape, size)[name] for size in SIZES[: 3 if full else 2]]
+    return [
+        f"`{name}`",
+        shape,
+        *(times + [""] * len(SIZES))[: len(SIZES)],
+        _growth(measures, ALL_GROUPS[group][name], SHAPES[shape]),
+        " → ".join(f"{max(one.megabytes, 0):.0f} MB" for one in measures[1:]),
+        _ratios(measures, peers),
+        f"{compiling:.1f} s" if compiling else "",
+    ]
+
+
+@cache
+def _job(group, name, shape, size):
+    return ALL_GROUPS[group][name].prepare(inputs(shape, size))
+
+
+def _prepare(*job):
+    _job(*job)
+
+
+def _measure(*job):
+    return measured(_job(*job))
+
+
+@cache
+def peer_times(worker, shape, size):
+    """For each call, the (seconds, peer) of those that did it. A wrong answer ends the suite."""
+    times = defaultdict(list)
+    for peer, function, shapes in surface_peers.PEERS:
+        if shape in shapes:
+            try:
+                found = worker.call(FULL_LIMIT, _run_peer, function, shape, size)
+            except Stopped:
+                continue
+            for name, took in found.items():
+                times[name] += [(took, peer)] if took else []
+    return times
+
+
+def _run_peer(function, shape, size):
+    return function(inputs(shape, size))
+
+
+def _growth(measures, call, shape):
+    if len(measures) < len(SIZES):
+        return ""
+    is_square = shape.grows == "states" or (call.weighs_pairs and shape.grows == "variables")
+    growth, need = measures[2].seconds / measures[1].seconds, 100 if is_square else 10
+    return _marked(ratio(growth), growth > 2 * need and measures[2].seconds > NOTICEABLE)
+
+
+def _ratios(measures, peers):
+    cells, names = [], {}
+    for ours, times in zip(measures, peers, strict=False):
+        if times:
+            took, peer = min(times)
+            bound = "over " if took == surface_peers.LIMIT else ""
+            cells.append(_marked(bound + ratio(took / ours.seconds), took < 2 * ours.seconds))
+            names[peer] = None
+    return f"{', '.join(cells)} ({', '.join(names)})" if cells else ""
+
+
+def _failure(error):
+    return f"**failed:** {str(error).strip().splitlines()[0][:100]}"
+
+
+def _marked(text, is_gap):
+    return f"**{text}**" if is_gap else text
