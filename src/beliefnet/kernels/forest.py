@@ -72,8 +72,9 @@ def add_counts(
     out: Floats,
 ) -> None:
     """Count only `rows`, whose `weights` are given."""
+    start = len(leaves) * 0  # a literal 0 would compile `_find_leaves` again
     for child in range(len(sizes)):
-        _find_leaves(codes, splits, child, np.int64(0), leaves)
+        _find_leaves(codes, splits, child, start, leaves)
         own, line, size = out[cell_starts[child] :], codes[child], sizes[child]
         for index in range(len(rows)):
             row = np.uint64(rows[index])

@@ -20,7 +20,7 @@ from beliefnet.learn.mixtures.blend import Blend, Component
 from beliefnet.learn.mixtures.component import NetworkComponent
 from beliefnet.learn.mixtures.search import SETTLED, MixtureSearch, Stage
 from beliefnet.learn.mixtures.trials import MOST_MERGED, Trial, Trials
-from beliefnet.learn.networks import about_learned, network_of
+from beliefnet.learn.networks import about_learned, estimable, network_of
 from beliefnet.learn.options import LearnOptions
 from beliefnet.learn.posing import pose
 from beliefnet.learn.problem import Problem
@@ -30,11 +30,10 @@ from beliefnet.models.network import Network
 
 MAX_COMPONENTS = 1000
 MAX_KEPT = 1000
-_MOST_SEARCHED_CELLS = 100_000_000  # rows x variables that the search holds in memory
 _NARROW = 64  # variables up to which every component's order is searched
 _MOST_ORDERED = 200  # and beyond which none is, where random orders are possible
 _MEMBERS = 8, 16  # the fewest and the most in a collection
-_NODES = 200_000  # in a collection, unless that leaves too few members
+_NODES = 200_000  # in a collection of compiled forests, unless that leaves too few members
 _FEW_CASES = 200  # cannot tell components apart by their dependencies
 _FINAL_STEPS = 100
 
@@ -61,8 +60,7 @@ def learn_mixture(
     options["local"] = options.get("local") or "tree"
     with settings(threads):
         problem, coded = pose(cases, **options)
-        rows = coded.sample(_MOST_SEARCHED_CELLS // len(problem.schema), problem.seed)
-        search = MixtureSearch(problem, rows.take(rows.weights > 0))
+        search = MixtureSearch.of(problem, coded)
         trials = _tried(search, size, members)
         recipes = _recipes(trials, members)
         stages = _members(search, coded, [(one, trials.next_seed()) for one in recipes])
@@ -121,7 +119,7 @@ def _recipes(trials: Trials, members: int | None) -> list[Trial]:
         if not trials.is_better(logs, max(trials.made, key=trials.score).logs):
             return [best]
         nodes = len(trials.search.problem.schema) * (weights @ [t.size for t in trials.made])
-        members = int(np.clip(_NODES // nodes, *_MEMBERS))
+        members = int(np.clip(_NODES // nodes * trials.search.is_compiled, *_MEMBERS))
     points = (np.arange(members - 1) + 0.5) / max(members - 1, 1)
     return [best, *(trials.made[index] for index in np.searchsorted(np.cumsum(weights), points))]
 
@@ -200,4 +198,4 @@ def _network(problem: Problem, component: Component, about: About) -> Network:
     if isinstance(component, Forest):
         return network_of(problem.schema, component.nodes(problem.schema), about)
     assert isinstance(component, NetworkComponent)
-    return network_of(problem.schema, component.network.nodes, about)
+    return network_of(problem.schema, estimable(component.network), about)

@@ -25,8 +25,10 @@ def read_rules(name: str, rules: object) -> tuple[list[list[Condition]], list[An
     conditions, outcomes = [], []
     for number, rule in enumerate(rules, 1):
         is_pair = isinstance(rule, list | tuple) and len(rule) == 2
-        written = rule[0] if is_pair else None
-        options = written if isinstance(written, list | tuple) and written else [written]
+        written: Any = rule[0] if is_pair else None
+        options: Sequence[Any] = (
+            written if isinstance(written, list | tuple) and written else [written]
+        )
         if not all(isinstance(option, Mapping) for option in options):
             raise InputError(
                 f"Rule {number} of {name!r} must pair a condition such as {{'Fever': 'yes'}}, "

@@ -19,7 +19,7 @@ def arc_costs(problem: Problem, frame: Structure) -> Floats:
     from adding parents, which would make the network harder to read and to query.
     """
     if problem.is_prior_default:
-        return ~arc_matrix(frame) * (_UNFRAMED_COST * any(frame))
+        return np.where(arc_matrix(frame), 0.0, _UNFRAMED_COST * any(frame))
     return np.where(problem.expected, 1, -1) * log(problem.kappa)
 
 

@@ -5,12 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from beliefnet.core.limits import check_limit
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.core.variable import Schema
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+
+MAX_TALLY_CELLS = 50_000_000
+
+
+def check_tally(terms: int, cells: int) -> None:
+    """Refuse a child whose `terms` sums for each of `cells` candidate states would not fit."""
+    way_out = "Ignore the columns with most states, or pool their rare states."
+    check_limit(terms * cells, MAX_TALLY_CELLS, "Counts for the splits of one leaf", way_out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +78,7 @@ class Features:
         """The weight of every variable's states, end to end; blanks count as the commonest."""
         starts = np.cumsum(self.sizes) - self.sizes
         plain = self.states >= 0
-        totals = (weights @ self.matrix)[plain]
+        totals = (self.matrix.T @ weights)[plain]
         counts = np.zeros(self.sizes.sum())
         counts[starts[self.owners[plain]] + self.states[plain]] = totals
         uncommon = np.bincount(self.owners[plain], totals, len(self.sizes))

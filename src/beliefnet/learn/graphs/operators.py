@@ -1,9 +1,11 @@
 """Complete splits, binary splits and merges of one child's leaves."""
 
 from dataclasses import dataclass
+from heapq import heappop, heappush
 
 import numpy as np
 
+from beliefnet.core.parallel import spans
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.learn.graphs.draft import Draft, Leaf, Split, narrowed
 from beliefnet.learn.graphs.regions import expert_counts, uniform_shares
@@ -14,7 +16,8 @@ from beliefnet.learn.problem import Problem
 MOST_LEAVES = 2000
 _TIE = 1e-7  # nats; rounding must not choose between equal splits
 _RESCORED = 3  # variables, beside the expert's own, that get the expert's exact counts
-_PAIRS_AT_ONCE = 20_000
+_PARTNERS = 16  # that a leaf may merge with
+_LEAVES_AT_ONCE = 128
 
 
 @dataclass(eq=False)
@@ -109,29 +112,45 @@ class Grower:
     def merge_leaves(self) -> bool:
         """Merge the best pair while that pays; say whether any did."""
         numbers = list(self.draft.leaves)
+        if len(numbers) == 1:
+            return False
         sums = np.array([leaf.sums for leaf in self.draft.leaves.values()])
         priors = np.array([leaf.prior for leaf in self.draft.leaves.values()])
-        gains = np.full((len(numbers),) * 2, -np.inf)
-
-        def rescore(ones: Indexes, others: Indexes) -> None:
-            for start in range(0, len(ones), _PAIRS_AT_ONCE):
-                one, other = (own[start : start + _PAIRS_AT_ONCE] for own in (ones, others))
-                both = _pairs(sums[one], sums[other]), _pairs(priors[one], priors[other])
-                joined = self.score.merge_gains(*both)
-                gains[one, other] = gains[other, one] = np.round(joined - self.merge_cost, 8)
-
+        points = self.score.points(sums, priors)
         is_alive = self.score.weights(sums) > NOTHING  # cases cannot speak for an empty leaf
-        rescore(*np.nonzero(np.triu(np.outer(is_alive, is_alive), 1)))
-        while gains.flat[best := int(gains.argmax())] > _TIE:
-            kept, other = divmod(best, len(numbers))
-            self.draft.merge(numbers[kept], numbers[other])
-            sums[kept] += sums[other]
-            priors[kept] += priors[other]
-            gains[other] = gains[:, other] = -np.inf
-            is_alive[other] = False
-            rest = np.flatnonzero(is_alive & (np.arange(len(numbers)) != kept))
-            rescore(np.full(len(rest), kept), rest)
+        ages = [0] * len(numbers)  # an offer lapses when either of its leaves changes
+        offers: list[tuple[float, int, int, int]] = []
+
+        def offer(leaves: Indexes) -> None:
+            ones, others = _nearest(points, leaves, np.flatnonzero(is_alive))
+            if len(ones):
+                both = _pairs(sums[ones], sums[others]), _pairs(priors[ones], priors[others])
+                losses = np.round(self.merge_cost - self.score.merge_gains(*both), 8)
+                for index in np.flatnonzero(losses < -_TIE).tolist():
+                    one, other = sorted((int(ones[index]), int(others[index])))
+                    heappush(offers, (losses[index], one, other, ages[one] + ages[other]))
+
+        for span in spans(np.count_nonzero(is_alive), _LEAVES_AT_ONCE):
+            offer(np.flatnonzero(is_alive)[span])
+        while offers:
+            _, kept, other, age = heappop(offers)
+            if age == ages[kept] + ages[other]:
+                self.draft.merge(numbers[kept], numbers[other])
+                sums[kept] += sums[other]
+                priors[kept] += priors[other]
+                points[kept] = self.score.points(sums[[kept]], priors[[kept]])[0]
+                ages[kept], ages[other], is_alive[other] = ages[kept] + 1, ages[other] + 1, False
+                offer(np.array([kept]))
         return len(self.draft.leaves) < len(numbers)
+
+
+def _nearest(points: Floats, leaves: Indexes, among: Indexes) -> tuple[Indexes, Indexes]:
+    """Pairs of each of `leaves` with the others that resemble it most."""
+    distances = (points**2).sum(1) - 2 * points[leaves] @ points.T
+    ranked = np.argsort(distances[:, among].round(10), axis=1, kind="stable")
+    others = among[ranked[:, : _PARTNERS + 1]]
+    ones, others = np.repeat(leaves, others.shape[1]), others.ravel()
+    return ones[ones != others], others[ones != others]
 
 
 def _pairs(ones: Floats, others: Floats) -> Floats:

@@ -36,7 +36,8 @@ def leaf_counts(prior: Prior, node: DecisionGraph) -> Floats:
     family = [*parents, child]
     if prior.network is None:
         sizes = schema.sizes[family][:, None]
-        codes = np.random.default_rng(0).integers(sizes, size=(len(family), _UNIFORM_DRAWS))
+        draws = np.random.default_rng(0).integers(sizes, size=(len(family), _UNIFORM_DRAWS))
+        codes = draws.astype(np.int16)
     else:
         codes = prior.imagined_rows.codes[schema.slots[family]]
     np.add.at(counts, (node.leaf_of(codes[:-1]), codes[-1]), 1)

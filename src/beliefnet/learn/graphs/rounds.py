@@ -11,6 +11,7 @@ from beliefnet.core.types import Floats
 from beliefnet.data.cases import Cases
 from beliefnet.learn.graphs.arcs import Arcs
 from beliefnet.learn.graphs.draft import Leaf
+from beliefnet.learn.graphs.features import check_tally
 from beliefnet.learn.graphs.operators import MOST_LEAVES, Grower
 from beliefnet.learn.graphs.scores import LinearScore
 from beliefnet.learn.graphs.tally import Request, tally
@@ -117,6 +118,7 @@ def _batches(cases: Cases, growers: Sequence[Grower]) -> Iterator[list[tuple[Gro
         leaves = grower.draft.leaves
         numbers = [n for n, leaf in leaves.items() if leaf.is_open and leaf.table is None]
         terms = schema[grower.child].size or (len(grower.regressors) + 2) ** 2
+        check_tally(terms, int(schema.state_starts[-1]))
         each = terms * (int(schema.state_starts[-1]) + 1)
         step = max(_CELLS_IN_A_PASS // each, 1)
         for start in range(0, len(numbers), step):

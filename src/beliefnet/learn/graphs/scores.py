@@ -3,7 +3,7 @@
 A leaf is a row of `sums` (see `tally`) and a row of `priors`. Both add up over its parts.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from beliefnet.core.moments import Moments
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.kernels.tally import dirichlet_scores
 from beliefnet.kernels.trees import LOOSE_COST, LOOSE_WEIGHT, firm_scales, shrink
-from beliefnet.learn.gaussian.leaf import LinearPrior, bge_scores, bic_scores
+from beliefnet.learn.gaussian.leaf import LinearPrior, bge_scores, bic_scores, estimate_linear
 from beliefnet.learn.graphs.tally import NOTHING
 
 _LEAF_WORTH = 0.4  # nats that a merge may be expected to lose
@@ -24,6 +24,11 @@ class LeafScore:
 
     def weights(self, sums: Floats) -> Floats:
         return sums.sum(-1)
+
+    def points(self, sums: Floats, priors: Floats) -> Floats:
+        """Coordinates in which leaves that might merge lie close."""
+        pooled = _cleaned(sums) + priors + NOTHING
+        return np.sqrt(pooled / pooled.sum(1, keepdims=True))
 
     def scores(self, sums: Floats, priors: Floats) -> Floats:
         result = np.empty(len(sums))
@@ -104,6 +109,12 @@ class LinearScore(LeafScore):
     def weights(self, sums: Floats) -> Floats:
         return sums[..., 0]
 
+    def points(self, sums: Floats, priors: Floats) -> Floats:
+        leaves = estimate_linear(self.moments(sums), self._prior(priors))
+        units, centre = np.sqrt(self.overall.scales), self.overall.regions.means[0]
+        at_centre = leaves.intercepts + leaves.slopes @ centre[:-1] - centre[-1]
+        return np.column_stack([at_centre, leaves.slopes * units[:-1], leaves.sds]) / units[-1]
+
     def moments(self, sums: Floats) -> Moments:
         width = self.overall.regions.width
         sums = sums * (sums[:, :1] > NOTHING * sums[:, 0].max())
@@ -112,12 +123,13 @@ class LinearScore(LeafScore):
         return Moments.from_sums(sums[:, 0], sums[:, 1 : 1 + width], products, origin)
 
     def scores(self, sums: Floats, priors: Floats) -> Floats:
-        everywhere = self.overall[np.zeros(len(sums), dtype=np.int64)]
-        regions = everywhere.regions * np.maximum(priors[:, 0], 1e-12)
-        prior = LinearPrior(regions, everywhere.scales, everywhere.ess, everywhere.informed)
         if self.total is None:
-            return bge_scores(self.moments(sums), prior)
-        return bic_scores(self.moments(sums), prior, self.total)
+            return bge_scores(self.moments(sums), self._prior(priors))
+        return bic_scores(self.moments(sums), self._prior(priors), self.total)
+
+    def _prior(self, shares: Floats) -> LinearPrior:
+        everywhere = self.overall[np.zeros(len(shares), dtype=np.int64)]
+        return replace(everywhere, regions=everywhere.regions * np.maximum(shares[:, 0], 1e-12))
 
 
 def _cleaned(counts: Floats) -> Floats:

@@ -9,7 +9,7 @@ from beliefnet.core.parallel import parallel_map, spans
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.kernels.forest import Splits
 from beliefnet.kernels.trees import Children, Sparse, Tree, Work, grow_trees
-from beliefnet.learn.graphs.features import Features
+from beliefnet.learn.graphs.features import Features, check_tally
 from beliefnet.learn.graphs.forest import Forest
 
 SPLIT_PENALTY = 2.2
@@ -42,6 +42,7 @@ def grow_forest(
     Roots are shrunk toward `base`, every variable's probabilities end to end; by default, uniform.
     """
     sizes = features.sizes
+    check_tally(int(sizes.max()), len(features.owners))
     ranks = np.arange(len(sizes)) if order is None else np.argsort(order)
     ranked = np.argsort(ranks[features.owners], kind="stable")
     data = _sparse(features, weights, ranked)
@@ -109,7 +110,7 @@ def _sparse(features: Features, weights: Floats, ranked: Indexes) -> Sparse:
         by_feature.indptr.astype(np.int64),
         by_feature.indices.astype(np.int32, copy=False),
         own,
-        np.append(own @ by_feature, own.sum()),
+        np.append(by_feature.T @ own, own.sum()),
         features.owners[ranked],
     )
 

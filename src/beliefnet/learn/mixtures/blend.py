@@ -53,8 +53,8 @@ class Blend:
             found = cases.sum(_expected, blend)
             pairs = zip(blend.components, found.statistics, strict=True)
             prior = sum(component.log_prior(statistics) for component, statistics in pairs)
-            prior += blend.prior_sizes @ np.log(np.maximum(blend.weights, 1e-300))
-            return found, found.log_likelihood + float(prior)
+            prior += float(blend.prior_sizes @ np.log(np.maximum(blend.weights, 1e-300)))
+            return found, found.log_likelihood + prior
 
         return run_em(self, expect, Blend._maximized, stopping)
 

@@ -24,9 +24,9 @@ class Escapes:
         rng = np.random.default_rng(problem.seed)
         self._chosen = np.sort(rng.choice(len(search.rows), count, replace=False))
         sample = search.rows.take(self._chosen)
-        quick = replace(problem, local="table", effort=0.0)
+        quick = replace(problem, local="table", search="greedy", effort=0.0, is_prior_default=False)
         self._tables = MixtureSearch(quick, sample)
-        self._trees = MixtureSearch(replace(quick, search="tree", is_prior_default=False), sample)
+        self._trees = MixtureSearch(replace(quick, search="tree"), sample)
 
     def from_random(self, weights: Floats, size: int, seed: int, spanning_trees: bool) -> Floats:
         """From random memberships, with a search after every E-step."""

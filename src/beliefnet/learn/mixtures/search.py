@@ -24,6 +24,9 @@ from beliefnet.learn.mixtures.seeds import Seeder
 from beliefnet.learn.networks import network_of, nodes_for
 from beliefnet.learn.problem import Problem, structure_of
 
+_COMPILED_CELLS = 20_000_000  # rows x variables that a search reads
+_OTHER_CELLS = 500_000
+_FEWEST_ROWS = 2000
 _LEAST_MEMBERSHIP = 0.02  # of a row that a component's search reads
 _EFFORT = 0.1  # of a lone network's search; later searches only descend from the last
 _COMPLETIONS = 2000  # a smaller share is completed several times over
@@ -43,6 +46,15 @@ class Stage:
     searches_orders: bool  # or draws them at random
 
 
+def _is_plain(problem: Problem) -> bool:
+    return not len(problem.schema.continuous) and suits_forest(problem)
+
+
+def _is_compiled(problem: Problem, has_blanks: bool) -> bool:
+    """Whether components can be `Forest`s."""
+    return _is_plain(problem) and problem.local == "tree" and not has_blanks
+
+
 class MixtureSearch:
     """On rows in memory. Each call takes the weights to use, so that cases can be held out."""
 
@@ -52,9 +64,16 @@ class MixtureSearch:
         self.has_blanks, self.has_hidden = not seen.all(), not seen.any(1).all()
         self.features = Features.of_rows(rows, problem.schema)
         self.seeder = Seeder(rows, self.features)
-        is_plain = not len(problem.schema.continuous) and suits_forest(problem)
-        self.may_draw_orders = is_plain and problem.local != "table"
-        self.is_compiled = is_plain and problem.local == "tree" and not self.has_blanks
+        self.may_draw_orders = _is_plain(problem) and problem.local != "table"
+        self.is_compiled = _is_compiled(problem, self.has_blanks)
+
+    @classmethod
+    def of(cls, problem: Problem, cases: Cases) -> "MixtureSearch":
+        """On all the rows, or on as many as the search can afford."""
+        is_compiled = _is_compiled(problem, bool(cases.blank_weights.any()))
+        cells = (_COMPILED_CELLS if is_compiled else _OTHER_CELLS) * max(problem.effort, 1)
+        rows = cases.sample(max(int(cells / len(problem.schema)), _FEWEST_ROWS), problem.seed)
+        return cls(problem, rows.take(rows.weights > 0))
 
     def first(
         self, weights: Floats, memberships: Floats, seed: int, searches_orders: bool

@@ -65,7 +65,7 @@ class Seeder:
     def _start(
         self, weights: Floats, base: Floats, count: int, rng: np.random.Generator
     ) -> _Clusters:
-        centres, distances = [], np.full(len(weights), np.inf)
+        centres, distances = list[int](), np.full(len(weights), np.inf)
         for _ in range(count):
             chances = weights * (distances + 1e-3 if centres else 1.0)
             centres.append(rng.choice(len(weights), p=chances / chances.sum()))
@@ -77,7 +77,7 @@ class Seeder:
 
     def _logs(self, clusters: _Clusters) -> Floats:
         log_weights, rates, means, variances = clusters
-        usual = np.log(np.maximum(1 - rates @ self._owners, 1e-12))
+        usual = np.log(np.maximum(1 - np.asarray(rates @ self._owners), 1e-12))
         odds = np.log(rates) - usual @ self._owners.T
         logs = (self._matrix @ odds.T).T + (log_weights + usual.sum(1))[:, None]
         if means.size:
