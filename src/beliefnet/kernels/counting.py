@@ -163,7 +163,7 @@ def _count_by_bits(
     family: Integers,
     extras: Integers,
     starts: Integers,
-    places: int,
+    places: int | np.int64,
     scratch: Scratch,
     cells: Integers,
 ) -> None:

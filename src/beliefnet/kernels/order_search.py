@@ -13,6 +13,7 @@ from beliefnet.kernels.compile import kernel
 from beliefnet.kernels.family_cache import REQUESTED, UNKNOWN, Graph
 
 Integers = NDArray[np.int64]
+Whole = int | np.int64  # a literal is passed as np.int64, or it would compile a second copy
 _MOST_SETBACKS = 2  # a variable goes no farther once so many places have lowered the score
 _BLOCKED, _REQUIRED = -1, -2  # in place of a family
 
@@ -35,14 +36,14 @@ _HEAD, _LENGTH, _MISSES, _RANDOM = range(4)
 
 
 @kernel(inner=True, borrows=True)
-def _random(walk: Walk, bound: int) -> int:
+def _random(walk: Walk, bound: Whole) -> int:
     state = walk.counters[_RANDOM] * 6364136223846793005 + 1442695040888963407
     walk.counters[_RANDOM] = state
     return (state >> 33 & 0x7FFFFFFF) % bound
 
 
 @kernel(inner=True, borrows=True)
-def _enqueue(walk: Walk, variable: int) -> None:
+def _enqueue(walk: Walk, variable: Whole) -> None:
     if not walk.queued[variable]:
         walk.queued[variable] = 1
         walk.queue[(walk.counters[_HEAD] + walk.counters[_LENGTH]) % len(walk.queue)] = variable
@@ -101,7 +102,7 @@ def _adopt(graph: Graph, walk: Walk, variable: int, family: int) -> None:
 
 
 @kernel(inner=True, borrows=True)
-def _move(graph: Graph, walk: Walk, variable: int, goal: int, tolerance: float) -> float:
+def _move(graph: Graph, walk: Walk, variable: int, goal: Whole, tolerance: float) -> float:
     """Move a variable toward the place `goal` or, if that is -1, to its best. Returns the gain."""
     order, ranks, network, scores = walk.order, walk.ranks, walk.network, graph.scores
     mentions, home, bit = graph.mentions, ranks[variable], 1 << (variable & 63)

@@ -35,7 +35,7 @@ def _log(x: float) -> float:
 
 
 @kernel(inner=True, borrows=True)
-def _evaluate(arguments: Numbers, factors: Numbers, count: int, is_gamma: bool) -> None:
+def _evaluate(arguments: Numbers, factors: Numbers, count: int | np.int64, is_gamma: bool) -> None:
     """Multiply each factor by the log, or the log-gamma, of its argument."""
     if not is_gamma:
         for term in range(count):

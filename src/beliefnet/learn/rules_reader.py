@@ -10,7 +10,7 @@ import numpy as np
 
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.files import extension
-from beliefnet.core.variable import label
+from beliefnet.core.variable import label, loose_label
 from beliefnet.data.text import read_text
 from beliefnet.learn.rules import ANY, Rule, Rules, arc_rule, tier_rules
 
@@ -35,7 +35,7 @@ _TOKEN = re.compile(
 )
 _KEYWORD = re.compile(r"(\w+)\s*[:=]?(.*)")
 _CALL = re.compile(r"\s*\((.*?)\)\s*(?:#.*)?")
-_MATRIX_ROW = re.compile(r".*[,;\t]\s*\"?[01](?:[.,]0*)?\"?[,;\s]*")
+_MATRIX_CELL = re.compile(r"(?:^|[,;\t|])\s*\"?(?:[01]|true|false)\b", re.IGNORECASE)
 
 
 def read_rules(source: Any) -> Rules:
@@ -44,7 +44,8 @@ def read_rules(source: Any) -> Rules:
     if extension(source) in (".xlsx", ".parquet"):
         return _table_rules(source, str(source))
     lines = read_text(source, MAX_RULES_BYTES).splitlines()
-    if any(_MATRIX_ROW.fullmatch(line) and not _is_rule(line) for line in lines):
+    others = [line for line in map(str.strip, lines) if line and not line.startswith("#")]
+    if any(map(_MATRIX_CELL.search, others)) and not any(map(_is_rule, others)):
         return _table_rules(source, str(source))
     return _text_rules(lines, str(source))
 
@@ -60,10 +61,9 @@ def matrix_rules(matrix: Any, rows: Sequence[str], columns: Sequence[str], where
     for parent, cells in zip(rows, matrix, strict=True):
         forbidden = []
         for child, cell in zip(columns, cells, strict=True):
-            text = "" if cell is None else label(cell).strip().lower()
-            if re.fullmatch(r"1([.,]0*)?|true", text):
+            if _flag(cell) == 1:
                 forbidden.append(child)
-            elif child != parent and not re.fullmatch(r"0([.,]0*)?|false|nan|", text):
+            elif _flag(cell) != 0 and child != parent:
                 raise InputError(
                     f"Row {parent!r}, column {child!r} of {where} must be 0 or 1, not {cell!r}."
                 )
@@ -77,19 +77,30 @@ def _table_rules(source: Any, where: str) -> Rules:
     if hasattr(source, "reset_index") and source.shape[0] == source.shape[1]:
         source = source.reset_index()  # pandas holds the rows' names in its index
     frame = read_frame(source)
-    rows = [label(name).strip() for name in frame.to_series(0)]
     columns = frame.columns[1:]
+    known = {loose_label(name): name for name in columns}
+    rows = [label(name) for name in frame.to_series(0)]
+    rows = [name if name in columns else known.get(loose_label(name), name) for name in rows]
+    for name in rows:
+        if name not in columns:
+            raise unknown_name("row", name, columns, f"in {where}, whose edges must match")
     if sorted(rows) != sorted(columns):
-        for name in rows:
-            if name not in columns:
-                raise unknown_name("row", name, columns, f"in {where}, whose edges must match")
         raise InputError(f"{where} needs exactly one row for each of its columns.")
     return matrix_rules([row[1:] for row in frame.rows()], rows, columns, where)
 
 
 def _is_rule(line: str) -> bool:
-    first, *rest = line.split(" ", 1)
-    return line.lstrip().startswith("#") or bool(rest and first.lower() in _FORMS)
+    first, *rest = re.split(r"[ (]", line, maxsplit=1)
+    return bool(rest) and first.lower() in _FORMS
+
+
+def _flag(cell: object) -> float:
+    """NaN where the cell is no number."""
+    text = "" if cell is None else str(cell).strip().lower().replace(",", ".")
+    try:
+        return float({"": 0, "nan": 0, "false": 0, "true": 1}.get(text, text))
+    except ValueError:
+        return np.nan
 
 
 def _text_rules(lines: list[str], where: str) -> Rules:

@@ -13,10 +13,10 @@ from beliefnet.learn.search.candidates import candidate_arcs
 from beliefnet.learn.search.greedy import climb_in_place, greedy_search
 from beliefnet.learn.search.random_orders import random_orders, stages
 
-RESTARTS = 6
+RESTARTS = 9
 PATIENCE = 3  # restarts in a row without a gain
 # A search has spent one unit of effort once it has taken, for each variable, either of these.
-FAMILIES_PER_VARIABLE, WORK_PER_VARIABLE = 150, 4e7
+FAMILIES_PER_VARIABLE, WORK_PER_VARIABLE = 250, 4e7
 _MOST_KICKS = 3
 _MOST_ATTEMPTS = 24  # at one trial
 _TRIALS_AT_ONCE = 512
@@ -72,8 +72,8 @@ def _improved(
     """After a trial of up to `kicks` kicks near each variable, and a descent."""
     network, count = cache.network(start), len(start)
     (order,) = random_orders(start, 1, rng, stage)
-    scratch = np.zeros((5, count), dtype=np.int64)
-    walk = Walk(order, np.argsort(order), network, *scratch, np.zeros(4, dtype=np.int64))
+    scratch = [*np.zeros((5, count), dtype=np.int64), np.zeros(4, dtype=np.int64)]
+    walk = Walk(order, np.argsort(order), network, *scratch)
     if kicks:
         _run_trials(cache, walk, rng.integers(1, kicks + 1, count), rng)
     _run_trials(cache, walk, np.zeros(count, dtype=np.int64), rng)
