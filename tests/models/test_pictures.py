@@ -62,7 +62,7 @@ def test_boxes_do_not_overlap(seed):
 def test_a_large_network_shows_a_neighbourhood():
     chain = bn.Network(bn.Table(f"x{i}", COIN, None, [f"x{i - 1}"][:i]) for i in range(500))
     assert texts(bn.draw(chain, focus="x100", most=5)) == [[f"x{i}"] for i in range(98, 103)]
-    assert len(texts(bn.draw(chain))) == 20
+    assert len(texts(bn.draw(chain))) == 12
 
 
 def test_each_kind_of_model_has_its_picture(pair):

@@ -6,7 +6,7 @@ from functools import wraps
 from inspect import signature
 from typing import Any
 
-_MODEL_ARGUMENTS = {"after", "before", "model", "network", "network_or_arcs", "prior"}
+_MODEL_ARGUMENTS = {"after", "before", "model", "prior"}
 
 
 def accepting_paths(function: Callable[..., Any]) -> Callable[..., Any]:

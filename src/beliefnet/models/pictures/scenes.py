@@ -26,7 +26,7 @@ from beliefnet.models.pictures.graphs import graph_scene
 from beliefnet.models.slices import previous
 
 LARGEST_WHOLE = 80  # variables; of more, a neighbourhood is shown
-_NEIGHBOURS = 20
+_NEIGHBOURS = 12
 _MOST_SHOWN = 2000
 _MOST_PARTS = 4
 
@@ -41,7 +41,7 @@ def draw(
 ) -> Svg:
     """SVG text for a network, mixture, dynamic network or one decision graph.
 
-    With `focus`, or more than 80 variables, it shows the `most` variables (20) nearest to one.
+    With `focus`, or more than 80 variables, it shows the `most` variables (12) nearest to one.
     `strengths`, a table from `arc_strength`, sets the widths of a network's arcs.
     """
     if not isinstance(model, Network | Mixture | DynamicNetwork | DecisionGraph):
