@@ -149,6 +149,7 @@ def test_the_given_network_is_untouched_and_the_result_pickles():
     [
         ([("rain", "wett")], {}, "Did you mean 'wet'"),
         ([("rain", "wet"), ("wet", "rain")], {}, "cycle"),
+        ([("rain", "empty")], {}, "left out"),
         (["rain"], {}, "pair of names"),
         (3, {}, "list of"),
         (rain(), {"ess": -1}, "ess must be"),
@@ -159,5 +160,6 @@ def test_the_given_network_is_untouched_and_the_result_pickles():
     ],
 )
 def test_bad_input_is_named(model, options, message):
+    cases = {"rain": ["no", "yes"], "wet": ["no", "yes"], "empty": [None, None]}
     with pytest.raises(bn.InputError, match=message):
-        bn.fit(model, {"rain": ["no", "yes"], "wet": ["no", "yes"]}, **options)
+        bn.fit(model, cases, **options)

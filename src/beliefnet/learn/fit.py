@@ -13,7 +13,7 @@ from beliefnet.data.column import Column
 from beliefnet.data.options import ColumnOptions
 from beliefnet.data.reading import read_cases
 from beliefnet.learn.em.hidden import RESTARTS
-from beliefnet.learn.em.loop import MOST_ITERATIONS, Stopping
+from beliefnet.learn.em.loop import MOST_ITERATIONS, TOLERANCE, Stopping
 from beliefnet.learn.estimate import Estimable
 from beliefnet.learn.expert import declared_columns, needing_states
 from beliefnet.learn.networks import network_of
@@ -24,8 +24,6 @@ from beliefnet.local.sketch import OpenVariable
 from beliefnet.models.dynamic import DynamicNetwork
 from beliefnet.models.mixture import Mixture
 from beliefnet.models.network import Network
-
-TOLERANCE = 1e-9  # nats a case
 
 Arcs: TypeAlias = Iterable[tuple[str, str]]
 
@@ -118,6 +116,12 @@ def _read(given: Network | None, source: Any, hidden: object, options: ColumnOpt
         only_declared=not any(isinstance(variable, OpenVariable) for variable in given.schema),
     )
     check_hidden(unseen, cases)
+    for column in cases.columns:
+        if column.kind == "ignored" and column.name in variables:
+            raise InputError(
+                f"An arc names {column.name!r}, which is left out ({column.reason}). "
+                "To use it, name it in `discrete` or `continuous`."
+            )
     return cases
 
 

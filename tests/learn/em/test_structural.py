@@ -126,3 +126,9 @@ def test_ctrl_c_returns_the_best_so_far(cases, monkeypatch):
     learned = bn.learn(cases)
     assert learned.training.stopped_early
     assert "d" in neighbours(learned, "e")
+
+
+def test_a_half_blank_copy_of_a_measurement_is_linked_to_it():
+    x = np.random.default_rng(0).normal(size=60)
+    learned = bn.learn({"copy": np.where(np.arange(60) < 30, x, np.nan), "x": x})
+    assert neighbours(learned, "copy") == {"x"}

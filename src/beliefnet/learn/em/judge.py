@@ -6,8 +6,8 @@ from math import log
 
 import numpy as np
 
-from beliefnet.core.moments import Statistics
-from beliefnet.core.types import Flags, Floats
+from beliefnet.core.moments import Moments, Statistics
+from beliefnet.core.types import Flags
 from beliefnet.data.cases import Cases
 from beliefnet.learn.em.hidden import hidden_flags
 from beliefnet.learn.em.loop import Stopping
@@ -118,16 +118,17 @@ class Judge:
                 fit -= self._charge(estimate(node, found, prior), found, prior)
         return fit
 
-    def _available(self, nodes: Mapping[int, Estimable]) -> dict[int, Floats]:
-        """Of each table observed in a fair share of its child's cases, scaled up to those."""
-        tables = {child: node for child, node in nodes.items() if isinstance(node, Table)}
-        counted = self.cases.sum(statistics, self.cases.schema, [*tables.values()])
+    def _available(self, nodes: Mapping[int, Estimable]) -> dict[int, Statistics]:
+        """Of each family observed in a fair share of its child's cases, scaled up to those."""
+        whole = {child: node for child, node in nodes.items() if isinstance(node, PartitionedNode)}
+        counted = self.cases.sum(statistics, self.cases.schema, [*whole.values()])
         shown = self.cases.total - self.cases.blank_weights
-        return {
-            child: found * (shown[child] / found.sum())
-            for child, found in zip(tables, counted, strict=True)
-            if isinstance(found, np.ndarray) and found.sum() > max(_FAIR_SHARE * shown[child], 0)
-        }
+        available: dict[int, Statistics] = {}
+        for child, found in zip(whole, counted, strict=True):
+            weight = (found.weights if isinstance(found, Moments) else found).sum()
+            if weight > max(_FAIR_SHARE * shown[child], 0):
+                available[child] = found * (shown[child] / weight)
+        return available
 
     def _charge(self, node: Estimable, found: Statistics, prior: LeafPrior) -> float:
         """How far the marginal likelihood of complete cases is below their fitted one."""

@@ -13,6 +13,7 @@ Model = TypeVar("Model")
 Expected = TypeVar("Expected")
 
 MOST_ITERATIONS = 500
+TOLERANCE = 1e-9  # nats a case
 _BLIND_ITERATIONS = 20  # where the objective is unknown
 
 

@@ -15,7 +15,7 @@ from beliefnet.learn.classifier.arcs import around_target, wants_classifier
 from beliefnet.learn.em.completion import complete
 from beliefnet.learn.em.hidden import RESTARTS, best_start, hidden_flags
 from beliefnet.learn.em.judge import Candidate, Judge
-from beliefnet.learn.em.loop import Stopping
+from beliefnet.learn.em.loop import TOLERANCE, Stopping
 from beliefnet.learn.em.parameters import NetworkRun
 from beliefnet.learn.em.review import reviewed
 from beliefnet.learn.em.starts import first_estimates
@@ -120,7 +120,7 @@ def _finished(judge: Judge, best: Candidate) -> NetworkRun:
                 if not node.has_numbers or judge.is_thin[child]:
                     nodes[child] = estimate(node, found, priors[child])
     start = network_of(cases.schema, first_estimates(nodes, priors, cases))
-    gain = _FINAL_GAIN * min(start.parameter_count, cases.total)
+    gain = max(_FINAL_GAIN * min(start.parameter_count, cases.total), TOLERANCE * cases.total)
     return judge.refit(start, priors, Stopping(gain, deadline=problem.deadline))
 
 
