@@ -36,9 +36,10 @@ from beliefnet.models.about import Training
 from beliefnet.models.network import Network
 
 _MOST_ROUNDS = 13
-_SMALL_GAIN = 1e-3  # nats a case: the search ends with a quick round that gains less
+_SMALL_GAIN = 1e-3  # nats a case: the search ends with a round that gains less
 _COMPLETED_CASES = 20_000  # smaller tables are completed several times over
-_MOST_COPIES = 8
+_USUAL_BLANKS = 0.2  # of the cells
+_MOST_COPIES = 12
 _FINAL_GAIN = 1e-4  # nats a parameter; its sampling error alone is worth half a nat
 _MOST_HIDDEN_ROWS = 1_000  # in the table of a child that a hidden variable starts with
 
@@ -74,8 +75,8 @@ def _structural_em(problem: Problem, cases: Cases) -> Network:
 def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
     """The best network so far, after each round of completing the cases and searching them.
 
-    A quick round, one descent and a review, comes before and after each full search. The first
-    makes the completions worth searching, and a later one tells whether they have settled.
+    Quick rounds, one descent and a review, alternate with full searches. The first makes the
+    completions worth searching, and a later one tells whether they have settled.
     """
     problem, cases = judge.problem, judge.cases
     for variable in _unattached(problem, cases):
@@ -94,8 +95,8 @@ def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
         if is_quick:
             current = reviewed(judge, current, searched.seed)
             yield current
-            if number and not current.score - before > _SMALL_GAIN * cases.total:
-                break
+        if number and not current.score - before > _SMALL_GAIN * cases.total:
+            break
     if problem.local != "table" and not problem.must_stop():
         completed = _completed(judge, current, problem.seed)
         yield judge.candidate(*_grown(problem, completed, current.network.structure))
@@ -157,8 +158,11 @@ def _hidden_as_causes(problem: Problem, structure: Structure, is_hidden: Flags) 
 
 
 def _completed(judge: Judge, current: Candidate, seed: int) -> Cases:
-    copies = np.clip(_COMPLETED_CASES // max(judge.cases.total, 1.0), 1, _MOST_COPIES)
-    return judge.cases.derive(complete, current.network, float(copies), seed)
+    """The more of a table is made up, the more copies keep the noise of the draws out."""
+    cases = judge.cases
+    wanted = _COMPLETED_CASES * max(cases.blank_weights.mean() / cases.total / _USUAL_BLANKS, 1)
+    copies = np.clip(round(wanted / cases.total), 1, _MOST_COPIES)
+    return cases.derive(complete, current.network, float(copies), seed)
 
 
 def _started(judge: Judge, nodes: list[Estimable]) -> Candidate:
