@@ -20,7 +20,7 @@ from benchmarks.harness import (
     ratio,
     seconds,
 )
-from benchmarks.peer_searches import network, run_peer, sampled
+from benchmarks.peer_searches import AS_SAMPLED, network, run_peer, sampled
 
 GREEDY = [(name, 10_000) for name in ("alarm", "insurance", "hepar2", "andes", "pigs")]
 DEFAULT = ["child", "insurance", "mildew", "alarm", "barley", "hepar2", "pathfinder", "munin1"]
@@ -43,7 +43,7 @@ def peers(table, in_r, in_pyagrum):
 
 def compared(table, answers, **options):
     """Our network, the cells for the three times and the ratio, and that ratio."""
-    took, net = best_time(lambda: bn.learn(table, discrete=True, **options))
+    took, net = best_time(lambda: bn.learn(table, **AS_SAMPLED, **options))
     factor = min(answer[0] for answer in answers if answer) / took
     times = [seconds(answer[0]) if answer else "stopped" for answer in answers]
     return net, [seconds(took), *times, ratio(factor)], factor
@@ -56,7 +56,7 @@ def greedy(page):
         answers = peers(table, "hc", "greedy")
         net, cells, factor = compared(table, answers, search="greedy", score="bic")
         ours, *theirs = (
-            bn.score(arcs, table, "bic", discrete=True)
+            bn.score(arcs, table, "bic", **AS_SAMPLED)
             for arcs in (net.arcs, *(answer[1] for answer in answers if answer))
         )
         factors.append(factor)

@@ -20,6 +20,9 @@ PEERS = (
 )
 
 
+AS_SAMPLED = {"discrete": True, "missing": "state"}  # pathfinder has a state named NA
+
+
 def network(name):
     return bn.load(DATA / "networks" / f"{name}.bif.gz")
 

@@ -7,8 +7,8 @@ computed by `bn.score` on the same cases. Our defaults were chosen on other samp
 networks and on the real tables.
 
 The peers' arcs are kept between runs in the folder `BELIEFNET_PEERS`, by default one under the
-system's temporary folder. Without `--full`, the two largest networks have one seed, not three, and
-MIIC is left out where it takes many minutes. A sum over fewer networks than ours is shown beside
+system's temporary folder. Without `--full`, the five largest networks have one seed, not three,
+and MIIC is left out where it takes many minutes. A sum over fewer networks than ours is shown beside
 our sum over the same ones.
 """
 
@@ -22,13 +22,13 @@ import numpy as np
 import beliefnet as bn
 from beliefnet.core.equivalence import class_distance
 from beliefnet.core.graph import reachable
-from benchmarks.peer_searches import PEERS, kept_peer_arcs, network, sampled
+from benchmarks.peer_searches import AS_SAMPLED, PEERS, kept_peer_arcs, network, sampled
 
 NETWORKS = (
     *("child", "insurance", "mildew", "alarm", "barley", "hepar2"),
     *("pathfinder", "munin1", "andes", "diabetes", "pigs"),
 )
-ONE_SEED = ("diabetes", "pigs")
+ONE_SEED = NETWORKS[6:]
 TOO_SLOW_FOR_MIIC = {("munin1", 10_000), ("pigs", 10_000), ("diabetes", 10_000), ("diabetes", 1000)}
 KEPT = Path(os.environ.get("BELIEFNET_PEERS", Path(tempfile.gettempdir(), "beliefnet-peers")))
 
@@ -53,13 +53,13 @@ def measure(name, count, full):
     net, trials = network(name), []
     for seed in range(3 if full or name not in ONE_SEED else 1):
         table = sampled(net, count, seed)
-        arcs = {"beliefnet": bn.learn(table, discrete=True).arcs}
+        arcs = {"beliefnet": bn.learn(table, **AS_SAMPLED).arcs}
         for peer in PEERS:
             is_skipped = "MIIC" in peer and (name, count) in TOO_SLOW_FOR_MIIC and not full
             arcs[peer] = None if is_skipped else kept_peer_arcs(peer, table, 900, KEPT)
         leads = {}
         if count == 10_000:
-            ours = bic(bn.learn(table, score="bic", discrete=True).arcs, table)
+            ours = bic(bn.learn(table, score="bic", **AS_SAMPLED).arcs, table)
             leads = {peer: arcs[peer] and ours - bic(arcs[peer], table) for peer in PEERS}
         trials.append(({key: own and distance(net, own) for key, own in arcs.items()}, leads))
     return trials
@@ -67,7 +67,7 @@ def measure(name, count, full):
 
 def bic(arcs, table):
     try:
-        return bn.score(arcs, table, "bic", discrete=True)
+        return bn.score(arcs, table, "bic", **AS_SAMPLED)
     except bn.LimitError:  # a table of many millions of cells
         return -np.inf
 
