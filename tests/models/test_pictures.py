@@ -77,9 +77,5 @@ def test_each_kind_of_model_has_its_picture(pair):
     slices = bn.draw(
         bn.DynamicNetwork(first, [bn.Table("s", COIN, [[1, 0], [0, 1]], ["s[t-1]"]), first[1]])
     )
-    assert {arc[0].text for arc in parts(slices, "arc")} == {
-        "s[t-1] → s",
-        "s → x",
-        "s[t-1] → x[t-1]",
-    }
-    assert texts(bn.draw(bn.Network(first)))[1] == ["x", "0.5 ± 1.12"]
+    assert {arc[0].text for arc in parts(slices, "arc")} == {"s[t-1] → s", "s → x"}
+    assert texts(bn.draw(bn.Network(first)))[1] == ["x", "0.5 ± 1.118"]

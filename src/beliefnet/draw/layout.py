@@ -29,8 +29,10 @@ class Layout(NamedTuple):
 def lay_out(scene: Scene) -> Layout:
     """From top to bottom, unless left to right fits a screen much better."""
     body = "\n".join(_statements(scene))
+    if any(box.column is not None for box in scene.boxes):
+        return _run(f"digraph{{rankdir=LR {body} nodesep=0.45 ranksep=2.2}}")
     downward = _run(f"digraph{{{body}}}")
-    if _shrinking(downward) <= 1 or any(box.column is not None for box in scene.boxes):
+    if _shrinking(downward) <= 1:
         return downward
     sideways = _run(f"digraph{{rankdir=LR {body}}}")
     return sideways if _shrinking(sideways) < 0.85 * _shrinking(downward) else downward
@@ -46,16 +48,14 @@ def _statements(scene: Scene) -> Iterator[str]:
         yield "splines=line nslimit=2 nslimit1=2 mclimit=0.2"
     for number, box in enumerate(scene.boxes):
         node = f"{number}[width={box.width / _INCH:.3f} height={box.height / _INCH:.3f}]"
-        yield node if box.column is None else f"subgraph cluster{box.column}{{{node}}}"
+        yield node if box.column is None else f"subgraph at{box.column}{{rank=same {node}}}"
     # The many childless children of one box go in several rows.
     sources = {link.source for link in scene.links}
     fans = Counter(link.source for link in scene.links if link.target not in sources)
     for number, link in enumerate(scene.links):
         rows = 1 if link.target in sources else 1 + fans[link.source] // _WIDEST_FAN
-        crosses = scene.boxes[link.source].column != scene.boxes[link.target].column
         arrow = "none" if link.style == "line" else "normal"
-        style = f"constraint={not crosses} arrowhead={arrow} minlen={1 + number % rows}"
-        yield f"{link.source}->{link.target}[{style}]"
+        yield f"{link.source}->{link.target}[arrowhead={arrow} minlen={1 + number % rows}]"
 
 
 @lru_cache(maxsize=64)

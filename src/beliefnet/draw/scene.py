@@ -31,7 +31,7 @@ class Box:
     style: str = "plain"  # or "observed", "faint", "label"
     variable: int | None = None
     label_room: float = 0  # kept free, so that the size does not change with the evidence
-    column: int | None = None  # boxes of one column are kept together
+    column: int | None = None  # boxes of one column stand one below another
 
     @property
     def width(self) -> int:

@@ -22,7 +22,7 @@ def variable_box(
     if belief is None:
         return Box(variable.name, style=style, variable=position)
     if isinstance(belief, ContinuousBelief):
-        text = f"{belief.mean:.4g} ± {belief.sd:.3g}" if belief.sd else f"{belief.mean:.6g}"
+        text = f"{belief.mean:.5g} ± {belief.sd:.4g}" if belief.sd else f"{belief.mean:.6g}"
         return Box(variable.name, (), _curve(belief), (text,), style, position, _CURVE_ROOM)
     room = max(1, *map(text_width, variable.labels))
     if variable.size > MOST_BARS:

@@ -17,14 +17,17 @@ def graph_scene(node: DecisionGraph) -> Scene:
     check_limit(len(tests), _MOST_TESTS, f"Tests to draw for {node.name!r}", "Print it as rules.")
     scene = Scene([Box(f"{node.parents[test.parent]}?") for test in tests])
     scene.boxes.extend(_leaf_box(node, leaf) for leaf in range(node.leaf_count))
+    ruled_out: dict[int, set[tuple[int, str]]] = {0: set()}  # on every path to a test
     for number, test in enumerate(tests):
-        states = defaultdict(list)
-        for state, target in zip(
-            node.parent_variables[test.parent].labels, test.targets, strict=True
-        ):
-            states[target].append(state)
-        widest = max(states.values(), key=len)
+        labels, states = node.parent_variables[test.parent].labels, defaultdict(list)
+        gone = ruled_out.get(number, set())
+        for state, target in zip(labels, test.targets, strict=True):
+            if (test.parent, state) not in gone:
+                states[target].append(state)
+        widest = max(states.values(), key=len, default=None)
         for target, own in states.items():
+            beyond = gone | {(test.parent, state) for state in set(labels).difference(own)}
+            ruled_out[target] = ruled_out.get(target, beyond) & beyond
             label = len(scene.boxes)
             is_rest = own is widest and len(own) > 2 and len(states) > 1
             scene.boxes.append(Box("any other" if is_rest else ", ".join(own), style="label"))

@@ -152,9 +152,6 @@ def _part_scenes(mixture: Mixture, given: Given, names: Sequence[str]) -> list[S
 
 def _slices_scene(model: DynamicNetwork, names: Sequence[str]) -> Scene:
     arcs = network_arcs(model.two_slices, names)
-    for (parent, child), look in list(arcs.items()):
-        if parent in model.schema.positions:
-            arcs[previous(parent), previous(child)] = look
     boxes = [Box(previous(name), style="faint", column=0) for name in names]
     boxes += [Box(name, column=1) for name in names]
-    return linked(boxes, arcs, "Two steps in time.")
+    return linked(boxes, arcs, "Each step, and what it takes from the step before.")
