@@ -28,8 +28,8 @@ def read_arff(path: FilePath) -> pl.DataFrame:
             name, kind = _unquoted(match[1]), _tokens(match[2])
             if name in attributes or not kind or kind[0].lower() == "relational":
                 raise InputError(f"{path}, line {number}: {name!r} is repeated or not a column.")
-            states = dict.fromkeys(map(_unquoted, kind[1:-1]))
-            attributes[name] = list(states) if kind[0] == "{" else None
+            labels = dict.fromkeys(map(_unquoted, kind[1:-1]))
+            attributes[name] = list(labels) if kind[0] == "{" else None
         elif line and not line.lower().startswith(("%", "@relation")):
             raise InputError(f"{path}, line {number}: expected @attribute or @data.")
     if not attributes:

@@ -29,7 +29,7 @@ class Histogram(NamedTuple):
             return cls(values, counts.astype(np.float64))
         observed &= weights > 0
         values, places = np.unique(numbers[observed], return_inverse=True)
-        return cls(values, np.bincount(places, weights[observed]))
+        return cls(values, np.bincount(places, weights[observed]).astype(np.float64))
 
     @property
     def has_few_values(self) -> bool:

@@ -119,7 +119,7 @@ class Shelf:
             self._file = tempfile.TemporaryFile(prefix="beliefnet-")  # noqa: SIM115
         except OSError as error:
             raise _no_room(error) from None
-        weakref.finalize(self, self._file.raw.close)  # type: ignore[attr-defined]
+        weakref.finalize(self, self._file.raw.close)
         self._lock = threading.Lock()
 
     def put(self, value: object) -> int:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -179,7 +180,7 @@ def _lines(text: str) -> Iterator[str]:
     return iter(io.StringIO(text, newline=""))
 
 
-def _reader(lines: Iterator[str], separator: str, strict: bool) -> "csv.Reader":
+def _reader(lines: Iterator[str], separator: str, strict: bool) -> Any:
     if separator == " ":
         lines = (line.strip(" \r\n") for line in lines)
     else:

@@ -22,6 +22,8 @@ _UNSEEN = -2
 class Filler:
     def __init__(self, source: Source, schema: Schema, coders: Sequence[Coder]) -> None:
         self._names, self._schema, self._is_text = source.names, schema, source.is_text
+        present = set(source.names)
+        self._absent = [name for name in schema.names if name not in present]
         self._coders = {coder.column.name: coder for coder in coders}
 
     def fill(self, piece: Any, rows: Rows) -> Any:
@@ -40,8 +42,7 @@ class Filler:
                     values = column_of(rows, self._schema, name).filter(blank)
                     series = to_series(columns[place])
                     fills[place] = blank, _like_cells(values, series, self._coders[name])
-        absent = [name for name in self._schema.names if name not in set(self._names)]
-        added = [column_of(rows, self._schema, name) for name in absent]
+        added = [column_of(rows, self._schema, name) for name in self._absent]
         if is_instance(piece, "pandas", "DataFrame"):
             return _fill_pandas(piece, fills, added)
         if is_instance(piece, "pyarrow", "Table", "RecordBatch"):

@@ -64,7 +64,7 @@ def times_in(series: pl.Series) -> Floats:
     for text in texts:
         if (time := notation.time(text)) is None:
             raise InputError(
-                f"Row {labels.index_of(text) + 1}, column {series.name!r}: {text!r} is not a date, "
+                f"Row {(labels == text).arg_true()[0] + 1}, column {series.name!r}: {text!r} is not a date, "
                 "or its day and month could be swapped. Write it as 2024-01-31."
             )
         seconds[text] = (time - datetime(1970, 1, 1)).total_seconds()

@@ -1,12 +1,8 @@
 """Deciding what each column holds: states, measurements, or nothing to learn from."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
-
-import numpy as np
-import polars as pl
+from typing import Any
 
 from beliefnet.core.checks import whole_number
 from beliefnet.core.errors import InputError, listing, unknown_name
@@ -14,10 +10,9 @@ from beliefnet.core.limits import MAX_STATES, check_limit
 from beliefnet.core.progress import warn
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Variable, label
-from beliefnet.data.cells import Few, distinct
-from beliefnet.data.coder import plain_numbers
 from beliefnet.data.column import Column, is_pattern
-from beliefnet.data.notation import BLANKS, Notation, is_code, is_date, natural_order, tidy
+from beliefnet.data.measured import Measured, measure, names_codes
+from beliefnet.data.notation import Notation, natural_order, tidy
 from beliefnet.data.options import ColumnOptions, as_list
 from beliefnet.data.raw import RawTable
 from beliefnet.data.states import (
@@ -27,22 +22,6 @@ from beliefnet.data.states import (
     refuse_mismatch,
     warn_of_slips,
 )
-
-MOST_WHOLE_STATES = 20
-_MOST_PLACEHOLDERS = 3  # different words among measurements that are taken for blanks
-_MOST_DATES = 50
-_MOST_JUDGED = 2_000  # different words that are looked at one by one
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_ID_WORDS = {"id", "nbr", "no", "nr", "number", "key", "uuid", "guid", "mrn", "identifier"}
-_ROW_WORDS = {"row", "index", "unnamed"}
-_CODE_WORDS = {"code", "cd", "zip", "zipcode", "postcode", "type", "category", "class", "icd"}
-
-
-class Measured(NamedTuple):
-    """A column in the sampled rows."""
-
-    numbers: Floats  # NaN where a cell is blank or a word
-    words: dict[str, int]  # the cells that are not numbers
 
 
 class Typist:
@@ -136,32 +115,18 @@ class Typist:
         if is_asked or is_grouped or name in self._table.categorical:
             return self._with_states(column)
         measured = self._measure(column)
-        if not measured.words and (np.modf(measured.numbers[:20])[0] ** 2 > 0).any():
-            self.numbers[name] = measured.numbers  # fractions are measurements
+        if measured.is_plainly_fractions:
+            self.numbers[name] = measured.numbers
             return Column(name, "continuous", blanks=column.blanks, recode=column.recode)
-        values = np.unique(measured.numbers[~np.isnan(measured.numbers)])
-        count = int(np.count_nonzero(~np.isnan(measured.numbers)))
-        words = measured.words
-        is_whole = bool((values == np.floor(values)).all())
-        is_asked = options.continuous is True and count > 0
-        is_measured = is_asked or len(values) > (MOST_WHOLE_STATES if is_whole or words else 0)
-        if not words and len(values) > 10 and 2 * len(values) > count:  # a short table
-            is_measured |= bool(np.abs(values).max() > MOST_WHOLE_STATES)
-        if len(words) > _MOST_PLACEHOLDERS or any(re.match(r"[A-Za-z]+\d|0\d", w) for w in words):
-            is_measured = False
-        if name not in self._mentioned and (why := _why_left_out(name, measured, values, is_whole)):
+        if name not in self._mentioned and (why := measured.why_left_out(name)):
             return Column(name, "ignored", reason=why)
-        if (
-            is_measured
-            and is_whole
-            and not is_asked
-            and _last_word(name) in _CODE_WORDS | _ID_WORDS
-        ):
-            return replace(self._with_states(column), reason="codes, to judge by its name")
-        if not is_measured:
+        is_asked = options.continuous is True and len(measured.values) > 0
+        if not is_asked and not measured.is_measurement:
             return self._with_states(column)
+        if measured.is_whole and not is_asked and names_codes(name):
+            return replace(self._with_states(column), reason="codes, to judge by its name")
         self.numbers[name] = measured.numbers
-        return self._without_words(replace(column, kind="continuous"), words)
+        return self._without_words(replace(column, kind="continuous"), measured.words)
 
     def _without_words(self, column: Column, words: dict[str, int]) -> Column:
         for word in words:
@@ -183,7 +148,7 @@ class Typist:
         counts, notation = self._counts(column)
         if name in self._table.categorical and not column.recode:
             found = {t: n for t, n in counts.items() if column.meaning(t, notation) is not None}
-            states, merged = list(found), []
+            states, merged = list(found), list[str]()
         else:
             found, merged = merge_spellings(meanings(column, counts, notation))
             states = natural_order(found)
@@ -198,62 +163,13 @@ class Typist:
         return replace(column, states=tuple(states), reason=reason)
 
     def _measure(self, column: Column) -> Measured:
-        cells, notation = self._table.sample_cells(column.name), self._table.notation(column.name)
-        if isinstance(cells, Few):
-            numbers, others = np.empty(len(cells.rows)), np.ones(len(cells.rows), np.bool_)
-        else:
-            numbers, others = plain_numbers(cells, column, notation)
-            if cells.dtype == pl.String:
-                others |= cells.str.contains(r"^\s*0\d").fill_null(False).to_numpy()
-            if not others.any():
-                return Measured(numbers, {})
-            numbers, cells = numbers.copy(), cells.filter(others)
-        labels, rows = distinct(cells)
-        counts = np.bincount(rows.astype(np.intp) + 1, minlength=len(labels) + 1)[1:].tolist()
-        found = np.full(len(labels) + 1, np.nan)
-        words: dict[str, int] = {}
-        is_asked = column.name in self._numeric or column.kind != "discrete"
-        for place, (text, count) in enumerate(zip(labels, counts, strict=True)):
-            meant = text if len(words) > _MOST_JUDGED else column.meaning(text, notation)
-            if meant is None or count == 0:
-                continue
-            is_word = len(words) > _MOST_JUDGED or (is_code(meant) and not is_asked)
-            if is_word or (number := notation.number(meant)) is None:
-                words[meant] = words.get(meant, 0) + count
-            else:
-                found[place] = number
-        numbers[others] = found[rows]
-        return Measured(numbers, words)
+        name, table = column.name, self._table
+        is_asked = name in self._numeric or column.kind != "discrete"
+        return measure(table.sample_cells(name), column, table.notation(name), is_asked)
 
 
 def _key(value: object) -> str:
     return tidy(label(value))
-
-
-def _last_word(name: str) -> str:
-    return "".join(_WORD.findall(name)[-1:]).lower()
-
-
-def _why_left_out(name: str, measured: Measured, values: Floats, is_whole: bool) -> str | None:
-    numbers, words = measured.numbers[~np.isnan(measured.numbers)], measured.words
-    count, different = len(numbers) + sum(words.values()), len(values) + len(words)
-    if len(words) > _MOST_DATES and all(is_date(w) or w in BLANKS for w in list(words)[:100]):
-        return "dates; recode them into periods to use them"
-    is_unique = different == count > 2
-    if is_whole or words:
-        is_named = _last_word(name) in _ID_WORDS
-        is_varied = 2 * different > count >= 20 or different > max(100, min(count / 20, 1000))
-        if (is_named and is_varied) or (is_unique and _last_word(name) in _ID_WORDS | _ROW_WORDS):
-            return "an identifier"
-    if len(words) > MOST_WHOLE_STATES and (2 * different > count or different > MAX_STATES):
-        return "an identifier or free text: most cells differ"
-    if is_whole and not words and is_unique and count >= 20:
-        is_dense = values[-1] - values[0] < 1.1 * count
-        is_long = values[0] >= 1e8 and len(label(values[0])) == len(label(values[-1]))
-        is_rising = count > 1_000 and bool((np.diff(numbers) > 0).all())
-        if is_dense or is_long or is_rising:
-            return "an identifier: whole numbers that never repeat"
-    return None
 
 
 def _without_rare(

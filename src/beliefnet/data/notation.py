@@ -123,7 +123,7 @@ def is_date(text: str) -> bool:
 
 def decimal_mark(labels: Iterable[str]) -> str | None:
     """The mark that some number can only be read with: "1,5" and "1.234,5" show a comma."""
-    marks = set()
+    marks: set[str] = set()
     for text in labels:
         if ("," in text or "." in text) and len(readings := _readings(text)) == 1:
             marks.update(readings)

@@ -84,7 +84,8 @@ def check_matches(source: Source, columns: Sequence[Column]) -> None:
     if variables and absent == variables and others:
         raise InputError(
             f"No column of {source.where} is named as a variable of the network. Its columns are "
-            f"{listing(source.names)}, and the variables are {listing(variables)}."
+            f"{listing(source.names)}, and the variables are {listing(variables)}. "
+            "Correct the header, or give `names`."
         )
     if len(absent) * len(others) <= 10_000:
         for name in absent:

@@ -48,7 +48,7 @@ def to_text(series: pl.Series) -> pl.Series:
         labels = {value: label(value) for value in series.drop_nulls().unique().to_numpy()}
         return series.replace_strict(labels, default=None, return_dtype=pl.String)
     if dtype.is_nested() or dtype in (pl.Binary, pl.Duration):
-        return pl.Series([None if c is None else label(c) for c in series.to_list()], dtype=str)
+        return _labels(series.to_list())
     return series.cast(pl.String)
 
 
@@ -91,6 +91,10 @@ def _from_objects(cells: list[Any]) -> pl.Series:
         if numbers is not None:
             series = pl.Series(numbers, nan_to_null=True)
             return series.cast(pl.Int64) if is_whole else series
+    return _labels(cells)
+
+
+def _labels(cells: list[Any]) -> pl.Series:
     return pl.Series([None if cell is None else label(cell) for cell in cells], dtype=pl.String)
 
 

@@ -98,7 +98,7 @@ def factorize(
             if value < 0:
                 if count == len(found):
                     return -1
-                value = count
+                value = np.int64(count)
                 count += 1
                 slots[slot] = value
                 found[value, 0], found[value, 1], found[value, 2] = address, size, 0
