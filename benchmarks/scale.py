@@ -188,7 +188,8 @@ def on_cluster(page, path):
         page.row([name, len(sizes), f"{request:,.1f} kB", f"{result:,.1f} kB"])
     page.text(
         f"A pass that does nothing takes {seconds(two['Nothing'][0])}: that is Dask's cost for "
-        f"its tasks, one for each of {two['Nothing'][1]} chunks. It grows with the chunks, while the work is "
+        f"its tasks, one for each of {two['Nothing'][1]} chunks. It grows with "
+        "the chunks, while the work is "
         "shared among the workers. With 100 workers, each still receives one request a pass and "
         "the client one result, so the network carries about 100 requests and one result for each "
         "chunk. They are kept busy only by 100 chunks or more, which is 2 GB of coded rows."

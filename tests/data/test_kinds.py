@@ -128,6 +128,12 @@ def test_a_link_that_no_gaussian_shows_is_kept_by_bins():
     assert "'stripe'" in found["x"].reason
 
 
+def test_a_skewed_measurement_is_binned_only_beside_a_discrete_column_that_it_tells_about():
+    x = np.exp(1.5 * NORMAL)
+    assert columns({"x": x, "coin": COIN})["x"].kind == "continuous"
+    assert "skewed" in columns({"x": x, "high": NORMAL + RNG.normal(size=N) > 0})["x"].reason
+
+
 def test_blank_as_a_state():
     table = {"a": ["x", "?", "missing", None], "b": [1.5, None, 2.5, 3.5], "c": [1, 2, 1, 2]}
     cases = read(table, missing="state")

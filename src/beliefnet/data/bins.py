@@ -35,6 +35,13 @@ class Histogram(NamedTuple):
     def has_few_values(self) -> bool:
         return len(self.values) <= MOST_VALUES and self.weights.sum() >= 3 * len(self.values)
 
+    @property
+    def skewness(self) -> float:
+        scaled = self.values / np.abs(self.values).max()
+        deviations = scaled - np.average(scaled, weights=self.weights)
+        second, third = (np.average(deviations**power, weights=self.weights) for power in (2, 3))
+        return float(third / second**1.5)
+
     def equal_shares(self, count: int) -> Indexes:
         """Where each bin but the first starts. A value that would fill a bin gets its own."""
         if len(self.values) <= count:

@@ -216,7 +216,7 @@ def _find_separator(lines: list[str], may_be_spaced: bool) -> str:
         return max(agreeing, key=agreeing.__getitem__)
     if may_be_spaced and usual_width(_head_rows(lines, " ")[0]) > 1:
         return " "
-    return next((separator for separator in candidates if separator in filled[0]), "\t")
+    return next((separator for separator in candidates if separator in "".join(filled[:1])), "\t")
 
 
 def _line_end(data: bytes, after: int) -> int:

@@ -63,8 +63,9 @@ def times_in(series: pl.Series) -> Floats:
     notation, seconds = Notation.of(texts), {}
     for text in texts:
         if (time := notation.time(text)) is None:
+            row = (labels == text).arg_true()[0] + 1
             raise InputError(
-                f"Row {(labels == text).arg_true()[0] + 1}, column {series.name!r}: {text!r} is not a date, "
+                f"Row {row}, column {series.name!r}: {text!r} is not a date, "
                 "or its day and month could be swapped. Write it as 2024-01-31."
             )
         seconds[text] = (time - datetime(1970, 1, 1)).total_seconds()

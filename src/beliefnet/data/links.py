@@ -55,11 +55,17 @@ class Links:
 
 
 def telling_starts(
-    numbers: Floats, histogram: Histogram, codes: Codes, size: int, weights: Floats | None
+    numbers: Floats,
+    histogram: Histogram,
+    codes: Codes,
+    size: int,
+    weights: Floats | None,
+    is_target: bool,
 ) -> Indexes:
     """Where bins start that best predict a discrete column; none if no cut is worth its cost.
 
-    Dynamic programming maximises BIC, with each cut also paying for the choice of its place.
+    Dynamic programming maximises BIC, or for a target AIC, which predicts better. Each cut also
+    pays for the choice of its place.
     """
     candidates = histogram.equal_shares(_FINE_BINS)
     seen = ~np.isnan(numbers) & (codes >= 0)
@@ -72,7 +78,8 @@ def telling_starts(
     )
     below = counts.reshape(size, ends).cumsum(axis=1)
     used = np.count_nonzero(below[:, -1])
-    cost = (used - 1) / 2 * np.log(max(below[:, -1].sum(), 1.0)) + np.log(ends)
+    per_parameter = 1.0 if is_target else np.log(max(below[:, -1].sum(), 1.0)) / 2
+    cost = (used - 1) * per_parameter + np.log(ends)
     gains = _log_likelihood(np.maximum(below[:, None, :] - below[:, :, None], 0.0)) - cost
     gains[np.tril_indices(ends)] = -np.inf  # a bin runs from one end to a later one
     best = gains[0]

@@ -19,6 +19,7 @@ NeedsStates: TypeAlias = Callable[[Sequence[str], Sequence[str]], Collection[str
 """From the names of the discrete and the continuous columns, those that must be binned."""
 
 _HEAVIEST_SHARE = 0.4  # of the cases on one value, past which a Gaussian fits badly
+_MOST_SKEW = 3.0  # past this, a value in the tail would overrule all other evidence
 _MOST_TARGET_STATES = 100  # past this, bins are not cut to suit the target
 
 
@@ -109,10 +110,15 @@ class Measurements:
             return {}
         parenthood = Parenthood(*self._codes_and_sizes(judged), self._weights)
         reasons = {}
-        for name in free:
-            missed = parenthood.missed_link(self._numbers[name], self._histogram(name))
-            if missed is not None and name != self._options.target:
+        for name in (name for name in free if name != self._options.target):
+            numbers, histogram = self._numbers[name], self._histogram(name)
+            if (missed := parenthood.missed_link(numbers, histogram)) is not None:
                 reasons[name] = f"a Gaussian would miss its link with {judged[missed].name!r}"
+            elif self._judged and histogram.values[0] >= 0 and histogram.skewness > _MOST_SKEW:
+                gains = self._links.gains(numbers, histogram).binned
+                if gains.max() > 0:
+                    closest = self._judged[int(gains.argmax())].name
+                    reasons[name] = f"too skewed for a Gaussian to tell about {closest!r}"
         return reasons
 
     def _starts(self, name: str) -> Indexes:
@@ -127,7 +133,8 @@ class Measurements:
             guides.append(self._judged[int(gains.binned.argmax())])
         for guide in guides:
             codes, size = self._codes(guide), len(guide.states)
-            starts = telling_starts(self._numbers[name], histogram, codes, size, self._weights)
+            numbers, is_target = self._numbers[name], guide in targets
+            starts = telling_starts(numbers, histogram, codes, size, self._weights, is_target)
             if len(starts):
                 return starts
         return histogram.equal_shares(usual_bin_count(float(histogram.weights.sum())))

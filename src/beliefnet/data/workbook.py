@@ -16,6 +16,7 @@ from beliefnet.data.header import HEAD_ROWS, Wanted, find_header, only_cases
 
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELLS = 10_000_000
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, OSError)
 _CELL_PLACE = re.compile(rb"""\br\s*=\s*["']([A-Za-z]{0,7})(\d{1,10})["']""")
 
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # it remarks on empty columns
@@ -52,7 +53,7 @@ def read_sheet(path: FilePath, wanted: Wanted, name: str | None) -> tuple[list[s
             head.name, header_row=None, skip_rows=header.skipped, schema_sample_rows=None
         )
         frame = pl.DataFrame(body)[:, : len(header.names)]
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException, *_ZIP_ERRORS) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{path} is not an Excel workbook that can be read: {reason}.") from None
     return header.names, only_cases(frame, header, wanted, True, str(path))
