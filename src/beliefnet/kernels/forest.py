@@ -11,6 +11,8 @@ Floats = NDArray[np.float64]
 Indexes = NDArray[np.int64]
 Codes = NDArray[np.int16]
 
+LANES = 4  # copies of each count, so that neighbouring rows need not wait for each other
+
 
 class Splits(NamedTuple):
     """All trees' splits, end to end. A tree's `i`-th moves rows from `sources[i]` to leaf `i + 1`.
@@ -71,11 +73,12 @@ def add_counts(
     leaves: Codes,
     out: Floats,
 ) -> None:
-    """Count only `rows`, whose `weights` are given."""
+    """Count only `rows`, whose `weights` are given, into `out`: cells x `LANES`, laid flat."""
     start = len(leaves) * 0  # a literal 0 would compile `_find_leaves` again
     for child in range(len(sizes)):
         _find_leaves(codes, splits, child, start, leaves)
-        own, line, size = out[cell_starts[child] :], codes[child], sizes[child]
+        own, line, size = out[LANES * cell_starts[child] :], codes[child], sizes[child]
         for index in range(len(rows)):
             row = np.uint64(rows[index])
-            own[np.uint32(leaves[row] * size + line[row])] += weights[index]
+            cell = leaves[row] * size + line[row]
+            own[np.uint64(LANES * cell + (index & (LANES - 1)))] += weights[index]

@@ -64,6 +64,8 @@ def learn_mixture(
         trials = _tried(search, size, members)
         recipes = _recipes(trials, members)
         stages = _members(search, coded, [(one, trials.next_seed()) for one in recipes])
+        if size is None:
+            stages = [stage.without_unused(search.rows.weights) for stage in stages]
         blends, training = [stage.blend for stage in stages], Training()
         is_sampled = search.rows.weights.sum() < coded.total * (1 - 1e-9)
         if (len(stages) == 1 or is_sampled) and not problem.must_stop():

@@ -8,7 +8,7 @@ import numpy as np
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.core.variable import Schema
-from beliefnet.kernels.forest import Splits, add_counts, add_log_likelihoods
+from beliefnet.kernels.forest import LANES, Splits, add_counts, add_log_likelihoods
 from beliefnet.local.branching import Branching
 from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.local.leaves import Categorical
@@ -51,10 +51,10 @@ class Forest:
 
     def statistics(self, rows: Rows) -> Floats:
         counted = np.flatnonzero(rows.weights)
-        counts, scratch = np.zeros(len(self.counts)), np.empty(len(rows), dtype=np.int16)
+        counts, scratch = np.zeros(LANES * len(self.counts)), np.empty(len(rows), dtype=np.int16)
         layout = self.splits, self.sizes, self.cell_starts
         add_counts(rows.codes, *layout, counted, rows.weights[counted], scratch, counts)
-        return counts
+        return counts.reshape(-1, LANES).sum(1)
 
     def refitted(self, statistics: Floats) -> "Forest":
         return replace(self, counts=statistics)

@@ -45,6 +45,16 @@ class Stage:
     seed: int
     searches_orders: bool  # or draws them at random
 
+    def without_unused(self, weights: Floats) -> "Stage":
+        """Without the components that hold less than half a case."""
+        sizes = self.memberships @ weights
+        used = np.flatnonzero(sizes >= 0.5 * min(weights.min(), 1)).tolist()
+        components = [self.blend.components[index] for index in used]
+        memberships = self.memberships[used]
+        blend = Blend.of(components, sizes[used], self.blend.prior_sizes[used])
+        frames = [self.frames[index] for index in used]
+        return replace(self, blend=blend, frames=frames, memberships=memberships)
+
 
 def _is_plain(problem: Problem) -> bool:
     return not len(problem.schema.continuous) and suits_forest(problem)
