@@ -31,7 +31,7 @@ class Settings(NamedTuple):
     neighbours: int  # each feature regresses on so many of those before it
 
 
-CANDIDATES = [Settings(s, c, n) for s in (8, 12) for c, n in ((1, 0), (4, 0), (2, 12))]
+CANDIDATES = [Settings(8, 1, 0), Settings(12, 4, 0), Settings(12, 2, 12)]
 
 
 def read_digits(path):
@@ -98,7 +98,9 @@ def train_word(utterances, settings):
     table["ends"] = np.concatenate([["no"] * (length - 1) + ["yes"] for length in lengths])
     even = np.concatenate([np.arange(length) * settings.states // length for length in lengths])
     model = blank_word(settings, usable[0].frames.shape[1])
-    model = bn.fit(model, table | {"state": even}, 1, sequence="utterance", restarts=1, iterations=1)
+    model = bn.fit(
+        model, table | {"state": even}, 1, sequence="utterance", restarts=1, iterations=1
+    )
     return bn.fit(model, table, 1, sequence="utterance", iterations=10)
 
 

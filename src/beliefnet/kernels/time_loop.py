@@ -8,7 +8,7 @@ A contraction fills eight cells at a time, from a list of the terms that are not
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
+from numba import int64, uint32, uint64  # unsigned indexes skip the check for negative ones
 
 from beliefnet.kernels import vectors
 from beliefnet.kernels.compile import kernel
@@ -20,7 +20,7 @@ SCATTERED = 2
 
 SUM = 0  # OUT = the sum of LEFT x RIGHT, over the blocks FIRST to END
 ACCUMULATE = 1  # the same, added to OUT
-MAXIMIZE = 2  # the largest in place of the sum, with its state in POINTERS
+MAXIMIZE = 2  # the largest in place of the sum, with its state in POINTERS, high bytes SIZE on
 MULTIPLY = 3  # OUT = LEFT x RIGHT, cell by cell
 WATCH = 4  # give up if a cell of LEFT is so small that underflow could have mattered
 NORMALIZE = 5  # divide LEFT by its sum, which is the step's scale
@@ -61,21 +61,21 @@ class Series(NamedTuple):
     children: Any  # the numbers, with NaN where a Gaussian is left out
     centres: Any
     scales: Any
-    shifts: Any  # the logarithm of what DENSITY divided by
+    logs: Any  # the logarithm of all that was divided out: the scale, and the densities' peaks
 
 
 @kernel(inner=True, borrows=True)
 def _at(lines: Any, link: Any, step: int) -> Any:
-    return lines[link[0], np.uint64(step - link[1])]
+    return lines[link[0], uint64(step - link[1])]
 
 
 @kernel(inner=True, borrows=True)
 def _address(code: Code, keys: Any, place: int, step: int) -> int:
     own = code.places[place]
-    address = np.int64(own[0])
+    address = int64(own[0])
     link = own[1]
     while link:
-        address += _at(keys, code.links[link], step) * np.int64(code.links[link, 2])
+        address += _at(keys, code.links[link], step) * int64(code.links[link, 2])
         link = code.links[link, 3]
     return address
 
@@ -141,8 +141,8 @@ def _fetch(memory: Any, start: int, lane_step: int, block: Any, offsets: int) ->
 @kernel(inline=True)
 def _factors(memory: Any, own: Any, left: int, right: int, block: Any, term: Any) -> Any:
     return (
-        _fetch(memory, left + term[0], own[LEFT_STEP], block, np.int64(LEFT_LANES)),
-        _fetch(memory, right + term[1], own[RIGHT_STEP], block, np.int64(RIGHT_LANES)),
+        _fetch(memory, left + term[0], own[LEFT_STEP], block, int64(LEFT_LANES)),
+        _fetch(memory, right + term[1], own[RIGHT_STEP], block, int64(RIGHT_LANES)),
     )
 
 
@@ -206,7 +206,7 @@ def _maximize(
                 all_states = vectors.where_greater(many, tops, these, all_states)
                 tops = vectors.larger(many, tops)
             vectors.store(memory, out + block[CELL], tops)
-            vectors.store_codes(pointers, winners + block[CELL], all_states)
+            vectors.store_codes(pointers, winners + block[CELL], all_states, own[SIZE])
             continue
         for term in range(block[FIRST_TERM], block[END_TERM]):
             x, y = _factors(memory, own, left, right, block, terms[term])
@@ -214,7 +214,7 @@ def _maximize(
             states = vectors.where_greater(x, top, vectors.spread_code(terms[term, 2]), states)
             top = vectors.larger(x, top)
         vectors.store(memory, out + block[CELL], top)
-        vectors.store_codes(pointers, winners + block[CELL], states)
+        vectors.store_codes(pointers, winners + block[CELL], states, own[SIZE])
 
 
 @kernel(inline=True)
@@ -222,7 +222,7 @@ def _log_densities(code: Code, series: Series, memory: Any, own: Any, cell: int,
     width, total = (own[SIZE] + WIDTH - 1) // WIDTH * WIDTH, vectors.spread(0.0)
     for index in range(own[FIRST], own[END]):
         gaussian = code.gaussians[index]
-        value = series.children[gaussian[0], np.uint64(step)]
+        value = series.children[gaussian[0], uint64(step)]
         if math.isnan(value):
             continue
         start = cell + _address(code, series.keys, gaussian[1], step)
@@ -278,7 +278,7 @@ def _add_moments(
     width, one = (own[SIZE] + WIDTH - 1) // WIDTH * WIDTH, vectors.spread(1.0)
     for index in range(own[FIRST], own[END]):
         gaussian = code.gaussians[index]
-        value, first, end = series.children[gaussian[0], np.uint64(step)], gaussian[3], gaussian[4]
+        value, first, end = series.children[gaussian[0], uint64(step)], gaussian[3], gaussian[4]
         if math.isnan(value):
             continue
         origins = _address(code, series.keys, gaussian[1], step) + 3 * width
@@ -292,7 +292,7 @@ def _add_moments(
                 centred = _centred(series, code.links[row], step) if row < end else child
                 weighted = vectors.multiply(weight, centred)
                 _add_product(memory, at, weighted, one)
-                for column in range(first, np.uint32(row)):
+                for column in range(first, uint32(row)):
                     at += width
                     _add_product(memory, at, weighted, _centred(series, code.links[column], step))
                 _add_product(memory, at + width, weighted, centred)
@@ -321,10 +321,10 @@ def run_steps(
     """Run `instructions[spans[kind, 0] : spans[kind, 1]]` at each step. False: use logarithms."""
     keys, scales = series.keys, series.scales
     for step in range(start, stop, direction):
-        now, shift = np.uint64(step), 0.0
+        now, shift = uint64(step), 0.0
         for at in range(spans[series.kinds[now], 0], spans[series.kinds[now], 1]):
             own = code.instructions[at]
-            action, size = own[CODE], np.int64(own[SIZE])
+            action, size = own[CODE], int64(own[SIZE])
             left = _address(code, keys, own[LEFT], step)
             if action <= MULTIPLY:
                 right = _address(code, keys, own[RIGHT], step)
@@ -345,7 +345,7 @@ def run_steps(
                 if not logs and _largest(memory, left, size, -1.0) > -SMALLEST:
                     return False
             elif action <= LEVEL:
-                series.shifts[now] = shift
+                series.logs[now] = shift
                 if action == NORMALIZE:
                     scale = _total(memory, left, size, logs)
                 else:
@@ -354,6 +354,7 @@ def run_steps(
                         scales[now] = 0.0 if logs else 1.0
                         continue
                 scales[now] = scale
+                series.logs[now] += scale if logs else math.log(scale)
                 if not logs and scale < SMALLEST:
                     return False
                 _divide(memory, left, left, size, scale, logs)
@@ -362,7 +363,7 @@ def run_steps(
             elif action == RESCALE:
                 _divide(memory, left, _address(code, keys, own[OUT], step), size, scales[now], logs)
             elif action == EMIT:
-                _emit(memory, left, rows[np.uint64(step - row_start)], logs)
+                _emit(memory, left, rows[uint64(step - row_start)], logs)
             elif action == DENSITY:
                 shift += _density(code, series, memory, own, left, step, logs)
             elif action == MOMENTS:
@@ -371,9 +372,10 @@ def run_steps(
                 _add_moments(code, series, memory, own, left, step)
             else:
                 if action == FOLLOW:
-                    state = np.int64(pointers[np.uint64(left)])
+                    state = int64(pointers[uint64(left)])
+                    state += 256 * pointers[uint64(left + size)] if size else 0
                 else:
                     row = rows[step - row_start, own[FIRST] : own[END]]
                     state = _choose(memory, own, left, _address(code, keys, own[RIGHT], step), row)
-                keys[code.links[own[OUT], 0], np.uint64(step - code.links[own[OUT], 1])] = state
+                keys[code.links[own[OUT], 0], uint64(step - code.links[own[OUT], 1])] = state
     return True

@@ -22,14 +22,14 @@ _LOG_TWO = (6.93147180369123816490e-01, 1.90821492927058770002e-10)  # its high 
 _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest whole number in the low bits
 
 
-class _Vector(types.Type):
+class _Vector(types.Type):  # type: ignore[misc]
     def __init__(self, count: int, holds_codes: bool = False) -> None:
         self.count, self.holds_codes = count, holds_codes
         super().__init__(f"Vector({count}, {holds_codes})")
 
 
 @register_model(_Vector)
-class _VectorModel(models.PrimitiveModel):
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: _Vector) -> None:
         element = (_BITS if vector.holds_codes else _FLOATS).element
         super().__init__(manager, vector, ir.VectorType(element, vector.count))
@@ -163,10 +163,14 @@ def store(builder: Any, array: Any, start: Any, values: Any) -> None:
 
 
 @_operation(types.none)
-def store_codes(builder: Any, array: Any, start: Any, values: Any) -> None:
-    """Into an array of 16-bit integers."""
-    codes = builder.trunc(values, ir.VectorType(ir.IntType(16), values.type.count))
-    builder.store(codes, array(start, values.type.count), align=2)
+def store_codes(builder: Any, array: Any, start: Any, values: Any, distance: Any) -> None:
+    """Their low bytes; and their high bytes `distance` further on, unless that is 0."""
+    count = values.type.count
+    kind = ir.VectorType(ir.IntType(8), count)
+    builder.store(builder.trunc(values, kind), array(start, count), align=1)
+    with builder.if_then(builder.icmp_signed("!=", distance, distance.type(0))):
+        high = builder.trunc(builder.lshr(values, values.type([8] * count)), kind)
+        builder.store(high, array(builder.add(start, distance), count), align=1)
 
 
 @_operation()

@@ -63,7 +63,7 @@ class Sequences:
             numbers = np.hstack([chunk.numbers for chunk in chunks])
         if self.order is not None:
             codes, numbers = codes.take(self.order, axis=1), numbers.take(self.order, axis=1)
-        return Steps(codes, np.require(numbers, requirements="CW"), self.firsts)
+        return Steps(codes, np.require(numbers, requirements=["C", "W"]), self.firsts)
 
     def by_row(self, by_step: np.ndarray) -> np.ndarray:
         """Results along the first axis, back in the table's order."""

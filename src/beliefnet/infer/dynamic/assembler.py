@@ -25,6 +25,12 @@ class Operand(NamedTuple):
     row: int | None = None  # of a running sum; see `BlockLists.span`
 
 
+class Pointers(NamedTuple):
+    low_bytes: Operand
+    high_bytes: int  # how much further on they are, or 0 where one byte holds a state
+    end: int
+
+
 class Instruction(NamedTuple):
     """The fields that `kernels.time_loop` names."""
 
@@ -74,9 +80,12 @@ class Assembler:
     def message(self, scope: Scope, lag: int) -> Operand:
         return Operand(scope, 0, ((self.tape_line, lag, self.message_cells),))
 
-    def pointers(self, scope: Scope, start: int) -> Operand:
-        self.pointer_cells = max(self.pointer_cells, start + padded(self.size(scope)))
-        return Operand(scope, start, ((self.pointer_line, 0, 1),))
+    def pointers(self, scope: Scope, over: Symbol, start: int) -> Pointers:
+        cells = padded(self.size(scope))
+        high_bytes = cells if self.sizes[over[0]] > 256 else 0
+        end = start + cells + high_bytes
+        self.pointer_cells = max(self.pointer_cells, end)
+        return Pointers(Operand(scope, start, ((self.pointer_line, 0, 1),)), high_bytes, end)
 
     def scratch(self, scope: Scope) -> Operand:
         start = self.cells
@@ -127,7 +136,7 @@ class Assembler:
         right: Operand,
         out: Operand,
         terms: Flags | None = None,
-        pointers: Operand | None = None,
+        pointers: Pointers | None = None,
     ) -> None:
         """Sum, or with `pointers` maximise. `terms` has an axis for each variable, in order."""
         if left.scope == right.scope == out.scope and not out.row:
@@ -150,9 +159,11 @@ class Assembler:
         code = (
             time_loop.MAXIMIZE if pointers else time_loop.ACCUMULATE if out.row else time_loop.SUM
         )
-        places = map(self.place, (left, right, out))
-        winners = self.place(pointers) if pointers else 0
-        self.instructions.append(Instruction(code, *places, 0, *span[:4], winners))
+        places = self.place(left), self.place(right), self.place(out)
+        winners, size = (
+            (self.place(pointers.low_bytes), pointers.high_bytes) if pointers else (0, 0)
+        )
+        self.instructions.append(Instruction(code, *places, size, *span[:4], winners))
         self.work += span.work
 
     def gaussians(self, code: int, indexes: Sequence[int], operand: Operand) -> None:

@@ -68,9 +68,9 @@ class BlockLists:
         starts, counts = np.arange(len(cells)) * WIDTH, np.full(len(cells), len(term_list))
         ends, counted = counts, None
         if terms is not None:
-            counted = terms.reshape(size, -1)[cells].any(axis=1)
+            counted = np.asarray(terms.reshape(size, -1)[cells].any(axis=1))
             if row:
-                has_terms = counted.any(axis=1)
+                has_terms = np.flatnonzero(counted.any(axis=1))
                 cells, starts, counted = cells[has_terms], starts[has_terms], counted[has_terms]
             term_list, counts = term_list[counted.nonzero()[1]], counted.sum(axis=1)
             ends = counts.cumsum()

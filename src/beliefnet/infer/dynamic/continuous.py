@@ -74,7 +74,7 @@ class Continuous:
             for part, start in zip(system.members, system.starts, strict=False):
                 leaves = runs.leaves[:, system.columns[part.line]] - start
                 own = np.flatnonzero((leaves >= 0) & (leaves < part.node.leaf_count))
-                places = system.places(part)
+                places = np.array(system.places(part))
                 scatters = covariances[np.ix_(own, places, places)] * weights[own, None, None]
                 cases = Moments(weights[own], means[np.ix_(own, places)], scatters)
                 yield part, cases.merged(leaves[own], part.node.leaf_count)
@@ -137,7 +137,7 @@ class Continuous:
 
     def _groups(self, parts: list[GaussianPart], unknown: Flags) -> list[list[GaussianPart]]:
         """Parts that share an unknown, directly or through others, are filtered together."""
-        is_ever_unknown = unknown.any(axis=1)
+        is_ever_unknown = np.asarray(unknown.any(axis=1))
         is_resumed = unknown[:, 0] & (self._opening is not None)
         sharing: dict[int, list[int]] = defaultdict(list)
         for index, part in enumerate(parts):

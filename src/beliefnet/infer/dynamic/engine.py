@@ -10,6 +10,7 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import Flags, Floats
 from beliefnet.core.variable import Schema
+from beliefnet.data.chunks import add
 from beliefnet.infer.dynamic import paths, sampling
 from beliefnet.infer.dynamic.continuous import Continuous
 from beliefnet.infer.dynamic.job import Job, Programs
@@ -79,7 +80,7 @@ class DynamicEngine:
         sweep = job.forward(
             span, memory_bytes.get(), rows, np.zeros(1) if message is None else message
         )
-        statistics = dict(job.statistics(sweep, rows))
+        statistics = job.statistics(job.sums(sweep, rows))
         total = carried.log_likelihood + float(job.step_logs[span].sum())
         if closing := job.continuous.closing():
             last = Steps(steps.codes[:, -1:], steps.numbers[:, -1:], np.ones(1, dtype=np.bool_))
@@ -119,11 +120,11 @@ class DynamicEngine:
             part = schedule.parts[index]
             total = schedule.observed_statistics(part)
             if index in found:
-                total = total + found[index]  # type: ignore[operator]
+                total = add(total, found[index])
             original = self.parts.all[source]
             totals[original] = total if part is original else np.asarray(total)[..., 1:]
         for part, share in job.continuous.statistics(job.gap_posteriors(found)):
-            totals[part] = totals[part] + share  # type: ignore[operator]
+            totals[part] = add(totals[part], share)
         ends = (self.parts.all[index] for index in self.parts.last_of_node)
         statistics = [
             _of_leaves(node, part, totals.get(part))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from beliefnet.core.parallel import parallel_map
 from beliefnet.core.progress import Advance, progress, silent
 from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import Floats
+from beliefnet.data.chunks import add
 from beliefnet.infer.dynamic.continuous import Continuous
 from beliefnet.infer.dynamic.linear import Normal
 from beliefnet.infer.dynamic.parts import ImpossibleStep, Parts, Steps
@@ -64,6 +66,7 @@ class Job:
         )
         self.step_logs = continuous.logs  # complete once the forward passes have run
         schedule.add_observed_logs(self.step_logs)
+        self._memories: dict[bool, Floats] = {}
         self._advance: Advance = lambda count: None
 
     def each_batch(self, finish: Callable[[Sweep], Result], rows: Floats = NO_ROWS) -> list[Result]:
@@ -82,15 +85,15 @@ class Job:
         """With probabilities where they are safe, else logarithms. `message` is in logarithms."""
         needs_logs = self.program.goal.task.finds_paths or message is not None
         for logs in (True,) if needs_logs else (False, True):
-            memory = self.program.memory(self.schedule.parts, self.centres, logs)
+            if logs not in self._memories:
+                self._memories[logs] = self.program.memory(self.schedule.parts, self.centres, logs)
+            memory = self._memories[logs]
             sweep = Sweep(self.program, self.series, memory, logs, span, budget, self._advance)
             if message is not None:
                 sweep.start_from(message)
             if sweep.forward(rows):
                 break
-        scales, totals = self.series.scales[span], self.step_logs[span]
-        totals += self.series.shifts[span]
-        totals += scales if logs else np.log(scales)
+        self.step_logs[span] += self.series.logs[span]
         return sweep
 
     def check_possible(self, span: slice = slice(0, None)) -> None:
@@ -100,18 +103,24 @@ class Job:
 
     def posteriors(self, rows: Floats = NO_ROWS) -> dict[int, Statistics]:
         """Put the target's posteriors in `rows`, and return the counted parts' statistics."""
-        totals: dict[int, Statistics] = {}
-        for shares in self.each_batch(lambda sweep: self.statistics(sweep, rows), rows):
-            for part, share in shares:
-                totals[part] = totals[part] + share if part in totals else share  # type: ignore[operator]
-        return totals
+        shares = self.each_batch(lambda sweep: self.sums(sweep, rows), rows)
+        return self.statistics(reduce(add, shares))
 
-    def statistics(self, sweep: Sweep, rows: Floats) -> list[tuple[int, Statistics]]:
+    def sums(self, sweep: Sweep, rows: Floats) -> list[Floats]:
         self.check_possible(sweep.span)
         if self.program.goal.task is Task.SMOOTH:
             for block in sweep.blocks_backward():
                 sweep.backward(block, rows)
-        return self.program.statistics(sweep.memory, self.schedule.parts, self.centres, sweep.logs)
+        parts, regions = self.schedule.parts, self.program.sum_regions
+        return [own.sums(sweep.memory, parts[own.layout.part], sweep.logs) for own in regions]
+
+    def statistics(self, sums: list[Floats]) -> dict[int, Statistics]:
+        totals: dict[int, Statistics] = {}
+        for region, own in zip(self.program.sum_regions, sums, strict=True):
+            part = region.layout.part
+            share = region.statistics(own, self.schedule.parts[part], self.centres)
+            totals[part] = add(totals[part], share) if part in totals else share
+        return totals
 
     def gap_posteriors(self, statistics: dict[int, Statistics]) -> list[Floats]:
         return [np.asarray(statistics[part]) for part in self.schedule.gap_parts]

@@ -26,6 +26,9 @@ class Runs(NamedTuple):
     leaves: Indexes
     restarts: Flags
 
+    def part(self, block: slice) -> "Runs":
+        return Runs(self.steps[block], self.leaves[block], self.restarts[block])
+
 
 class LinearSystem:
     """Its variables are the `lines` that `members` mention. Leaves are numbered across members."""
@@ -81,8 +84,7 @@ class LinearSystem:
         for block, state in reversed([*zip(self._blocks(runs), states, strict=False)]):
             trace = self._filter_block(runs, block, state, logs)[1]
             if smooths:
-                some = (array[block] for array in runs)
-                smooth_runs(self.arrays, self._firsts, *some, *future, trace)  # type: ignore[call-arg]
+                smooth_runs(self.arrays, self._firsts, *runs.part(block), *future, trace)
             yield block, trace.means, trace.covariances
 
     def _blocks(self, runs: Runs) -> list[slice]:
@@ -96,7 +98,6 @@ class LinearSystem:
         shapes = (2 * count,), (2 * count, 2 * count), (count, 2 * count), (count,), (count,)
         trace = Trace(*(np.empty((length, *shape)) for shape in shapes))
         state = Normal(before.means.copy(), before.covariance.copy())
-        steps, leaves, restarts = (array[block] for array in runs)
-        known = self.arrays, self.numbers, self._firsts, steps, leaves, restarts
+        known = self.arrays, self.numbers, self._firsts, *runs.part(block)
         filter_runs(*known, *state, np.empty(2 * count), trace, logs[block])
         return state, trace

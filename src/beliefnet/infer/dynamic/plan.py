@@ -102,7 +102,7 @@ class StepPlan:
         if left.support is not None or right.support is not None:
             result.terms = self._spread(left, union) & self._spread(right, union)
             support = result.terms if over is None else result.terms.any(union.index(over))
-            result.support = None if support.all() else support
+            result.support = None if support.all() else np.asarray(support)
         self.products.append(result)
         return result
 
@@ -145,6 +145,6 @@ def _inputs(parts: Sequence[AnyPart], kind: StepKind) -> list[Tensor]:
         if part.support is not None:
             axes = [part.scope.index(symbol) for symbol in scope]
             support = np.moveaxis(part.support, axes, range(len(axes)))
-            support = support.any(tuple(range(len(axes), support.ndim)))
+            support = np.asarray(support.any(tuple(range(len(axes), support.ndim))))
             tables[-1].support = None if support.all() else support
     return [*tables, *densities.values()]

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.core.limits import check_limit
-from beliefnet.core.moments import Statistics
 from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import Floats
-from beliefnet.infer.dynamic.assembler import Assembler, Instruction, Operand
+from beliefnet.infer.dynamic.assembler import Assembler, Instruction, Operand, Pointers
 from beliefnet.infer.dynamic.blocks import padded
 from beliefnet.infer.dynamic.parts import AnyPart, Scope
 from beliefnet.infer.dynamic.plan import WAY_OUT, StepKind, StepPlan, Tensor
@@ -79,6 +78,7 @@ class Program:
         self.most_choices = max(len(writer.choices) for writer in writers)
         self.work = max(writer.work for writer in writers)
         self._regions = list(assembler.regions.values())
+        self.sum_regions = [r for r in self._regions if r.layout.content != PARAMETERS]
 
     def memory(self, parts: Sequence[AnyPart], centres: Floats, logs: bool) -> Floats:
         """The cells before the tape, as a pass starts."""
@@ -87,19 +87,6 @@ class Program:
         for region in self._regions:
             region.fill(memory, parts[region.layout.part], centres, logs)
         return memory
-
-    def statistics(
-        self, memory: Floats, parts: Sequence[AnyPart], centres: Floats, logs: bool
-    ) -> list[tuple[int, Statistics]]:
-        """Pairs of a part and a share of its statistics."""
-        return [
-            (
-                region.layout.part,
-                region.statistics(memory, parts[region.layout.part], centres, logs),
-            )
-            for region in self._regions
-            if region.layout.content != PARAMETERS
-        ]
 
 
 def _spans(assembler: Assembler, writers: Sequence[Callable[[], None]]) -> np.ndarray:
@@ -126,13 +113,14 @@ class _StepWriter:
         self._beta = out.backward_message(plan.kind.outgoing)
         self._values: dict[Tensor, Operand] = {}
         self._gradients: dict[Tensor, Operand] = {}
-        self._pointers: dict[Tensor, Operand] = {}
+        self._pointers: dict[Tensor, Pointers] = {}
         self.choices = [p for p in plan.products if p.over and p.over[0] not in summed]
         self.work = 0
         start = 0
         for product in self.choices if goal.task.maximizes else ():
-            self._pointers[product] = out.pointers(product.scope, start)
-            start += padded(out.size(product.scope))
+            assert product.over
+            self._pointers[product] = out.pointers(product.scope, product.over, start)
+            start = self._pointers[product].end
 
     def forward(self) -> None:
         work_before = self._out.work
@@ -162,9 +150,9 @@ class _StepWriter:
 
     def _follow(self, product: Tensor) -> None:
         assert product.over
-        pointer = self._out.chosen_place(self._pointers[product])
-        link = self._out.link(product.over)
-        self._out.instructions.append(Instruction(time_loop.FOLLOW, pointer, out=link))
+        low_bytes, high_bytes, _ = self._pointers[product]
+        place, link = self._out.chosen_place(low_bytes), self._out.link(product.over)
+        self._out.instructions.append(Instruction(time_loop.FOLLOW, place, 0, link, high_bytes))
 
     def _choose(self) -> None:
         out, chosen = self._out, []

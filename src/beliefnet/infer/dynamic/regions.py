@@ -55,15 +55,19 @@ class Region:
         else:
             cells[:] = _parameters(part, centres)[:, self._leaves(part)].swapaxes(0, 1)
 
-    def statistics(self, memory: Floats, part: AnyPart, centres: Floats, logs: bool) -> Statistics:
-        """Expected counts shaped like the table, or each leaf's moments."""
-        cells = self._cells(memory)
+    def sums(self, memory: Floats, part: AnyPart, logs: bool) -> Floats:
+        """What a pass has added up here, in a form that adds up over passes."""
+        sums = self._cells(memory)
         if isinstance(part, GaussianPart):
-            return self._moments(cells.swapaxes(1, 2).reshape(-1, self.rows), part, centres)
-        sums = cells.reshape(self.shape).transpose(np.argsort(self.layout.order))
+            return sums.swapaxes(1, 2).copy().reshape(-1, self.rows)
+        sums = sums.reshape(self.shape).transpose(np.argsort(self.layout.order))
         if self.layout.content == GRADIENTS:
             sums = sums + part.logs if logs else sums * part.probabilities
         return np.exp(sums) if logs else sums.copy()
+
+    def statistics(self, sums: Floats, part: AnyPart, centres: Floats) -> Statistics:
+        """Expected counts shaped like the table, or each leaf's moments."""
+        return self._moments(sums, part, centres) if isinstance(part, GaussianPart) else sums
 
     def _moments(self, sums: Floats, part: GaussianPart, centres: Floats) -> Moments:
         width = len(part.regressors) + 2

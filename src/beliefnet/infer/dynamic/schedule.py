@@ -91,6 +91,8 @@ class Schedule:
 
     def observed_statistics(self, part: AnyPart) -> Statistics:
         at = self._observed_steps(part)
+        if not len(at) and isinstance(part, GaussianPart):
+            return Moments.zeros(part.node.leaf_count, len(part.family))
         if isinstance(part, TablePart):
             counts = np.bincount(self._cells(part, at), minlength=part.values.size)
             return counts.reshape(part.shape).astype(np.float64)
@@ -156,7 +158,7 @@ class Schedule:
 
     def _sort_steps(self) -> tuple[np.ndarray, Indexes]:
         """The kind of each step, and a step of each kind."""
-        self._is_always_hidden = self.hidden.all(axis=1)
+        self._is_always_hidden = np.asarray(self.hidden.all(axis=1))
         self._varying = np.flatnonzero(self.hidden.any(axis=1) & ~self._is_always_hidden).tolist()
         firsts = self.steps.firsts
         before = [

@@ -51,7 +51,7 @@ class Sweep:
         self.memory[: program.cells], self.memory[-WIDTH:] = memory, 0.0
         self._tape = self.memory[program.cells : -WIDTH].reshape(self._slots, -1)
         pointer_rows = length if task is Task.DECODE else 1
-        self._pointers = np.empty(pointer_rows * program.pointer_cells, dtype=np.int16)
+        self._pointers = np.empty(pointer_rows * program.pointer_cells, dtype=np.uint8)
         slots = series.keys[program.slot_lines, steps]
         self.span = steps
         slots[0] = _cycle(self._slots, 1, count)
@@ -130,7 +130,7 @@ def batches(starts: Sequence[int] | Indexes, stop: int) -> list[slice]:
 
 def budget_of_each(batch_count: int) -> int:
     """The bytes that one of so many sweeps may hold."""
-    return min(memory_bytes.get() // min(batch_count, thread_count.get()), 1 << 32)
+    return min(memory_bytes.get() // min(batch_count, thread_count.get()), 1 << 31)
 
 
 def _block_length(program: Program, count: int, budget: int) -> int:
@@ -140,7 +140,7 @@ def _block_length(program: Program, count: int, budget: int) -> int:
     if task is Task.FILTER:
         return min(count, _CACHED_BYTES // message + 1)
     if task is Task.DECODE:
-        step_bytes = 2 * program.pointer_cells
+        step_bytes = program.pointer_cells
     else:
         step_bytes = message + 32 * program.most_choices * program.choice_cells * task.finds_paths
     length = min(count, max(budget // 2 // max(step_bytes, 1), isqrt(count)))

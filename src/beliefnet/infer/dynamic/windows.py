@@ -96,7 +96,7 @@ class Windows:
             for step, posterior in zip(self._gap_steps, posteriors, strict=True):
                 weights[self._so_far(step)] = posterior
         for block, means, covariances in self.system.moments(self.runs, self._states, smooths):
-            yield Runs(*(a[block] for a in self.runs)), weights.ravel()[block], means, covariances
+            yield self.runs.part(block), weights.ravel()[block], means, covariances
 
     def _so_far(self, step: int | slice, count: int | None = None) -> tuple[int | slice, ...]:
         """The runs of a step with all switches but the first `count` at their first state."""

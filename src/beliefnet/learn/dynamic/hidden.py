@@ -104,7 +104,7 @@ def _with_hidden_chains(problem: Problem, is_hidden: Flags) -> Flags:
         if arcs[hidden].any() or arcs[count + hidden].any():
             continue
         ancestors = reachable(structure_of(arcs), [hidden])
-        links = [(hidden, child) for child in np.flatnonzero(~is_hidden) if child not in ancestors]
+        links = [(hidden, c) for c in range(count) if not is_hidden[c] and c not in ancestors]
         for parent, child in [(count + hidden, hidden), *links]:
             has_room = (
                 arcs[:, child].sum() < problem.max_parents and child not in problem.prior.kept
