@@ -48,7 +48,7 @@ class Stage:
     def without_unused(self, weights: Floats) -> "Stage":
         """Without the components that hold less than half a case."""
         sizes = self.memberships @ weights
-        used = np.flatnonzero(sizes >= 0.5 * min(weights.min(), 1)).tolist()
+        used = np.flatnonzero(sizes >= 0.5 * min(weights.min(), sizes.max(), 1)).tolist()
         components = [self.blend.components[index] for index in used]
         memberships = self.memberships[used]
         blend = Blend.of(components, sizes[used], self.blend.prior_sizes[used])
