@@ -85,6 +85,9 @@ class Engine(Protocol):
 class NetworkEngine(Engine, Protocol):
     """What learning needs from the engine of one network."""
 
+    def derivatives(self, evidence: Evidence) -> list[Floats]:
+        """d log P(evidence) / d each cell of each node's last factor; empty if it is continuous."""
+
     def expected_statistics(self, rows: Rows) -> tuple[list[Statistics], Floats]:
         """Each node's weighted statistics (see `local.leaves`), and each row's log-likelihood.
 

@@ -57,8 +57,8 @@ class Moments:
 
         sums, origins = cls.zeros(count, width), np.zeros((count, width))
         totals = (sums.weights, sums.means, sums.scatters)
-        inputs = (np.require(array, requirements="CW") for array in (values, weights, groups))
-        add_products(*inputs, *totals, origins)  # type: ignore[call-arg]
+        values, weights = (np.require(one, requirements=["C", "W"]) for one in (values, weights))
+        add_products(values, weights, np.require(groups, requirements=["C", "W"]), *totals, origins)
         return cls.from_sums(*totals, origins)
 
     @classmethod

@@ -64,7 +64,6 @@ class HybridEngine:
         return table, log_evidence + case.constant
 
     def derivatives(self, evidence: Evidence) -> list[Floats]:
-        """As `DiscreteEngine.derivatives`, with an empty array for each continuous node."""
         case = Case(self._parts, evidence)
         found = self._parts.discrete.derivatives(case.evidence, case.extra)
         return self._by_position(found, [np.empty(0)] * len(self.schema.continuous))

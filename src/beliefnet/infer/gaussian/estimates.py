@@ -43,8 +43,8 @@ def estimate_marginals(
     shares = []
     for states, means, _, logs, points in groups:
         own, log_mean = normalised(np.where(points == most_points, logs, -inf))
-        probabilities = np.bincount(states.ravel(), np.tile(own, len(discrete)), width)
-        group_means.append(np.concatenate([probabilities, means @ own]))
+        counts = np.bincount(states.ravel(), np.tile(own, len(discrete)), width)
+        group_means.append(np.concatenate([counts, means @ own]))
         group_logs.append(log_mean)
         shares.append(own)
     if max(group_logs, default=-inf) == -inf:
@@ -71,7 +71,7 @@ def _guide(parts: Parts, case: Case, evidence: Evidence) -> tuple[Case, bool]:
     """The evidence whose tables are small enough to steer the samples, and whether that is all."""
     guide, numbers = case, evidence.numbers.copy()
     while (guide.pieces.cells > _GUIDING_CELLS).any():
-        for piece in np.flatnonzero(guide.pieces.cells > _GUIDING_CELLS):
+        for piece in np.flatnonzero(guide.pieces.cells > _GUIDING_CELLS).tolist():
             slots = parts.system.arcs.slots[guide.pieces.nodes(piece)]
             observed = slots[~np.isnan(numbers[slots])]
             numbers[observed[len(observed) * 3 // 4 :]] = np.nan

@@ -20,6 +20,9 @@ class NoStates(DiscreteEngine):
     def marginals(self, evidence: Evidence, targets: Indexes, extra: Extra = ()) -> Marginals:
         return Marginals(0.0, np.empty(0), {})
 
+    def derivatives(self, evidence: Evidence, extra: Extra = ()) -> list[Floats]:
+        return []
+
     def explanations(
         self, evidence: Evidence, over: Sequence[int] | None, top: int, extra: Extra = ()
     ) -> list[Assignment]:

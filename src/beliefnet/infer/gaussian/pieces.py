@@ -69,8 +69,8 @@ class Pieces:
     ) -> None:
         self.system, self.rows = system, rows
         arcs, count = system.arcs, len(rows)
-        self._codes = np.require(rows.codes, requirements="CW")
-        self._numbers = np.require(rows.numbers, requirements="CW")
+        self._codes = np.require(rows.codes, requirements=["C", "W"])
+        self._numbers = np.require(rows.numbers, requirements=["C", "W"])
         most = count * (1 + min(len(system), len(arcs.parents)))
         table, cells = np.empty((most, layout.PIECE_FIELDS), dtype=np.int64), np.empty(most)
         self._nodes = np.empty(count * len(system), dtype=np.int64)

@@ -45,7 +45,7 @@ def _count(rows: Rows, schema: Schema, request: Request) -> Moments:
     counts = states * len(whole)
     splits = np.column_stack([schema.slots[extras], states, counts.cumsum() - counts])
     sums = np.zeros((counts.sum(), len(left)))
-    add_split_terms(terms, cells, np.require(rows.codes, requirements="CW"), splits, sums)
+    add_split_terms(terms, cells, np.require(rows.codes, requirements=["C", "W"]), splits, sums)
     square = np.empty((len(sums), len(centred), len(centred)))
     square[:, left, right] = square[:, right, left] = sums
     unsplit = np.tile(np.arange(len(whole)), len(extras)).repeat(states.repeat(len(whole)))

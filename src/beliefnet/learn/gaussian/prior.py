@@ -101,7 +101,9 @@ class GaussianPrior:
             leaf = leaf_of(scenarios.codes[self.schema.slots[parents]])
             regions = scenarios.moments(slots, leaf, count)
             if (is_unreached := regions.weights < _TINY).any():
-                regions += regions.merged()[np.zeros(count, np.int64)] * (1.0 * is_unreached)
+                regions += regions.merged()[np.zeros(count, np.int64)] * is_unreached.astype(
+                    np.float64
+                )
             regions *= shares / regions.weights
         informed = self.schema.names[child] in self._stated
         return LinearPrior(regions, self.scales[slots], self.ess_of(child), informed)

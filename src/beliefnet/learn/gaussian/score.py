@@ -19,7 +19,8 @@ from beliefnet.learn.scores.family import Families
 
 _MOST_NUMBERS = 8_000_000  # in the scatter matrices of one pass over the cases
 _MOST_KEPT_NUMBERS = 16_000_000
-_ALWAYS_TRIED_LEAVES = 256  # past this, a split into more leaves than cases is not tried
+_ALWAYS_TRIED_LEAVES = 256
+_ANSWERABLE_CELLS = 1e6  # combinations of states in one exact answer that stay quick
 _SCORES_PER_CALL = 100_000
 
 
@@ -47,6 +48,8 @@ class GaussianScore:
         self._is_bic, self._total = problem.score == "bic", cases.total
         self._slots = np.append(np.where(self._schema.sizes, -1, self._schema.slots), -1)
         self._ess = [self._prior.ess_of(child) for child in range(len(self._schema))]
+        states = self._schema.sizes[self._schema.discrete]
+        self._leaves_may_multiply = np.log(states).sum() > np.log(_ANSWERABLE_CELLS)
         self._kept: dict[_Key, Cells] = {}
         self._kept_numbers = 0
         self._only_key = None  # where every family uses the same matrix
@@ -93,8 +96,9 @@ class GaussianScore:
             child = int(families.children[family])
             discrete, slots = self._parts(child, parents)
             leaves = schema.sizes * float(prod(schema.sizes[discrete].tolist()))
-            most = max(self._total + self._ess[child], _ALWAYS_TRIED_LEAVES)
-            is_tried = wanted[family] & (leaves > 0) & (leaves <= most)
+            is_tried = (
+                wanted[family] & (leaves > 0) & (leaves <= self._most_leaves(child, discrete))
+            )
             is_tried &= leaves * len(slots) ** 2 <= _MOST_NUMBERS
             is_tried[discrete] = False
             extras = np.flatnonzero(is_tried)
@@ -114,6 +118,16 @@ class GaussianScore:
                 scores[family, extras] = np.add.reduceat(
                     each, (leaves.cumsum() - leaves).astype(int)
                 )
+
+    def _most_leaves(self, child: int, discrete: list[int]) -> float:
+        """That one more discrete parent may make; a single parent is limited by the cases alone.
+
+        An exact answer may need every combination of the leaves of the continuous nodes.
+        """
+        most = self._total + self._ess[child]
+        if discrete and self._leaves_may_multiply:
+            most = min(most, _ANSWERABLE_CELLS ** (1 / len(self._schema.continuous)))
+        return max(most, _ALWAYS_TRIED_LEAVES)
 
     def _parts(self, child: int, parents: list[int]) -> tuple[list[int], Indexes]:
         """The discrete parents, and the slots of the others and of the child."""
