@@ -3,9 +3,9 @@
 **Structure.** Cases are sampled from each public Gaussian network, and the columns are shuffled.
 Every learner maximises BIC, and this file scores every result, as BIC less that of the true
 network. beliefnet's time is all of `bn.learn(table, score="bic")`, which also types the columns and
-fits the network; a peer's is its search alone. FLOP is given our time as its `timeout`, and is also
-run with no restarts and with 20. R's bnlearn runs `hc`. Distance is the number of edges by which
-the class that beliefnet's default score finds differs from the true one.
+fits the network; a peer's is its search alone. FLOP runs with no restarts, with 20, and with as
+many as fill our time. R's bnlearn runs `hc`. Distance is the number of edges by which the class
+that beliefnet's default score finds differs from the true one.
 
 **Answers.** A third of the variables are observed, and all the others are asked for. The peer is
 pgmpy's `LinearGaussianBayesianNetwork.predict`, which gives their means and covariance. No peer
@@ -16,6 +16,7 @@ combination of discrete states. The error is the largest in a mean or an sd, ove
 network each variable has up to three earlier parents, and a tenth are observed.
 """
 
+import math
 import time
 
 import numpy as np
@@ -81,9 +82,14 @@ def _race(truth, count, hc_seconds):
     bn.learn(table.head(100), score="bic", effort=0)
     ours, learned = best_time(lambda: bn.learn(table, score="bic"), 0.5)
     row = [cell(ours, learned.arcs)]
-    for options in ({"timeout": ours}, {"restarts": 0}, {"restarts": 20}):
-        took, marks = best_time(lambda own=options: flopsearch.flop(values, 1.0, **own), most=1)
-        row.append(cell(took, [(names[a], names[b]) for a, b in _directed(np.array(marks))]))
+
+    def flop(restarts):
+        took, marks = best_time(lambda: flopsearch.flop(values, 1.0, restarts=restarts), most=1)
+        return took, [(names[a], names[b]) for a, b in _directed(np.array(marks))]
+
+    single, many = flop(0), flop(20)
+    as_long = flop(max(math.ceil(20 * (ours - single[0]) / (many[0] - single[0])), 0))
+    row += [cell(*found) for found in (as_long, single, many)]
     distance = bn.compare(truth, bn.learn(table)).distance
     if hc_seconds is None:
         return [*row, "not installed", "", distance], None
