@@ -8,7 +8,7 @@ many as fill our time. R's bnlearn runs `hc`. Distance is the number of edges by
 that beliefnet's default score finds differs from the true one.
 
 **Answers.** A third of the variables are observed, and all the others are asked for. The peer is
-pgmpy's `LinearGaussianBayesianNetwork.predict`, which gives their means and covariance. No peer
+pgmpy's `LinearGaussianBayesianNetwork.predict_probability`, which gives their means and covariance. No peer
 answers exactly in mixed networks, so the truth for all networks is one dense Gaussian for each
 combination of discrete states. The error is the largest in a mean or an sd, over the true sd.
 
@@ -163,7 +163,7 @@ def _pgmpy_seconds(net, given, posterior):
     for node in net.nodes:
         numbers = [float(number) for number in (node.mean, *node.weights.values())]
         model.add_cpds(LinearGaussianCPD(node.name, numbers, float(node.sd), list(node.regressors)))
-    took, (names, means, _) = best_time(lambda: model.predict(pd.DataFrame([given])), 0.3)
+    took, (names, means, _) = best_time(lambda: model.predict_probability(pd.DataFrame([given])), 0.3)
     np.testing.assert_allclose(means[0], [posterior[name].mean for name in names], atol=1e-4)
     return took
 

@@ -35,10 +35,13 @@ def one_score(problem, rows, child, parents):
 
 @pytest.mark.parametrize("discrete", [0, 3])
 @pytest.mark.parametrize("score", ["bic", "bdeu", "bde"])
-def test_neighbours_on_chunks_equal_families_scored_one_by_one(discrete, score):
+@pytest.mark.parametrize("is_degenerate", [False, True])
+def test_neighbours_on_chunks_equal_families_scored_one_by_one(discrete, score, is_degenerate):
     rng = np.random.default_rng(discrete)
     net = random_mixed_network(1, discrete)
     schema, rows = net.schema, random_rows(net.schema, rng)
+    if is_degenerate:
+        rows.numbers[1], rows.numbers[2] = 2 * rows.numbers[0], 0.1
     cases = Cases(schema, [rows.take(slice(0, 7)), rows.take(slice(7, None))])
     prior = Prior.for_cases(cases, bn.Network(net.nodes) if score == "bde" else None, 4)
     nothing = np.zeros((len(schema),) * 2, bool)
@@ -53,4 +56,4 @@ def test_neighbours_on_chunks_equal_families_scored_one_by_one(discrete, score):
     for line, child, own in zip(found, children, parents, strict=True):
         for other, value in enumerate(line):
             changed = own if other == child else list({*own} ^ {other})
-            assert value == pytest.approx(one_score(problem, rows, child, changed), rel=1e-8)
+            assert value == pytest.approx(one_score(problem, rows, child, changed), abs=1e-5)

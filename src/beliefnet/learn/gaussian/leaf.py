@@ -122,10 +122,10 @@ def _cells(
 
 
 def leaf_scores(cells: "Cells") -> Floats:
-    from beliefnet.kernels.gaussian_scores import score_leaves
+    from beliefnet.kernels.gaussian_scores import SPARE_LINES, score_leaves
 
     width, scores = len(cells.variances), np.zeros(len(cells.cases))
-    score_leaves(cells, np.arange(width), np.empty((2, width + 3, width)), scores)
+    score_leaves(cells, np.arange(width), np.empty((2, width + SPARE_LINES, width)), scores)
     return scores
 
 

@@ -11,7 +11,7 @@ from beliefnet.core.moments import Moments
 from beliefnet.core.parallel import parallel_map, spans
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.data.cases import Cases
-from beliefnet.kernels.gaussian_scores import Cells, score_neighbours
+from beliefnet.kernels.gaussian_scores import SPARE_LINES, Cells, score_neighbours
 from beliefnet.learn.gaussian.counting import Request, count_moments
 from beliefnet.learn.gaussian.leaf import LinearPrior, bge_cells, bic_cells, leaf_scores
 from beliefnet.learn.problem import Problem
@@ -177,7 +177,8 @@ def _linear_neighbours(cells: Cells, families: Families, wanted: Flags) -> Float
     width = wanted.shape[1]
 
     def score(part: slice) -> None:
-        columns, work = np.empty(width + 1, np.int64), np.empty((2, parents.shape[1] + 4, width))
+        columns = np.empty(width + 1, np.int64)
+        work = np.empty((2, parents.shape[1] + 1 + SPARE_LINES, width))
         score_neighbours(
             cells, children[part], parents[part], wanted[part], columns, work, scores[part]
         )
