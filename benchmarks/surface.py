@@ -43,20 +43,22 @@ ALL_GROUPS = GROUPS | {
 
 
 def run(page, full):
-    with tempfile.TemporaryDirectory() as folder:
-        # Stopped workers cannot remove their files, so these go here too.
-        with patch.dict(os.environ, NUMBA_CACHE_DIR=folder, TMPDIR=folder), Worker() as worker:
-            page.table("Targets", ["Job", "Time", "Target"])
-            for job, target, function in TARGETS:
-                page.row([job, _target_cell(function, target), seconds(target)])
-            page.table("Inputs at the usual size", ["Input", "Grows in", *DIMENSIONS])
-            for name, shape in SHAPES.items():
-                page.row([name, shape.grows, *(getattr(shape, one) or "" for one in DIMENSIONS)])
-            for group, calls in ALL_GROUPS.items():
-                page.table(group, HEADER)
-                for name, call in calls.items():
-                    for shape in call.shapes:
-                        page.row(measure_row(worker, group, name, shape, full))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch.dict(os.environ, NUMBA_CACHE_DIR=folder, TMPDIR=folder),  # stopped jobs leave files
+        Worker() as worker,
+    ):
+        page.table("Targets", ["Job", "Time", "Target"])
+        for job, target, function in TARGETS:
+            page.row([job, _target_cell(function, target), seconds(target)])
+        page.table("Inputs at the usual size", ["Input", "Grows in", *DIMENSIONS])
+        for name, shape in SHAPES.items():
+            page.row([name, shape.grows, *(getattr(shape, one) or "" for one in DIMENSIONS)])
+        for group, calls in ALL_GROUPS.items():
+            page.table(group, HEADER)
+            for name, call in calls.items():
+                for shape in call.shapes:
+                    page.row(measure_row(worker, group, name, shape, full))
 
 
 DIMENSIONS = ("variables", "rows", "states", "blank", "continuous", "pandas")

@@ -116,7 +116,7 @@ QUESTIONS = {
     ),
     "draw": _question(lambda x, given: bn.draw(x.net, given)),
     "d_separated": _question(
-        lambda x, given: x.net.d_separated(x.target, list(given)[0], list(given)[1:]), ("wide",)
+        lambda x, given: x.net.d_separated(x.target, [*given][:1], [*given][1:]), ("wide",)
     ),
     "Mixture.query": _question(lambda x, given: x.mixture.query(given=given)),
     "Mixture.explain": _question(lambda x, given: x.mixture.explain(given)),

@@ -1,9 +1,9 @@
 """The command line and the explorer, timed as their users meet them."""
 
-import tempfile
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial

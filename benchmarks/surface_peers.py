@@ -4,6 +4,8 @@ Each function takes `Inputs` and returns seconds by the name of the call; `LIMIT
 long or longer. Answers that must equal ours are checked.
 """
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
@@ -77,13 +79,14 @@ def agrum_files(x):
     times, peer = {}, pyagrum.loadBN(str(x.saved("net.bif")))
     for ours, theirs in [("bif", "bif"), ("net", "net"), ("xdsl", "xdsl"), ("xmlbif", "bifxml")]:
         path = str(x.path(f"peer.{theirs}"))
-        times[f"save .{ours}"] = measured(lambda path=path: pyagrum.saveBN(peer, path)).seconds
-        times[f"load .{ours}"] = measured(lambda path=path: pyagrum.loadBN(path)).seconds
+        times[f"save .{ours}"] = measured(partial(pyagrum.saveBN, peer, path)).seconds
+        x.saved(f"peer.{theirs}")
+        times[f"load .{ours}"] = measured(partial(pyagrum.loadBN, path)).seconds
     return times
 
 
 def toulbar2(x):
-    took, answers = toulbar2_explanations(x.saved("net.json"), x.evidence, 0.2)
+    [(took, answers)] = toulbar2_explanations(x.saved("net.json"), [x.evidence], 0.2)
     theirs = x.net.query([], answers[0]).log_evidence
     np.testing.assert_allclose(x.net.explain(x.evidence[0]).log_joint, theirs, atol=1e-3)
     return {"explain": took}
