@@ -163,7 +163,9 @@ def _pgmpy_seconds(net, given, posterior):
     for node in net.nodes:
         numbers = [float(number) for number in (node.mean, *node.weights.values())]
         model.add_cpds(LinearGaussianCPD(node.name, numbers, float(node.sd), list(node.regressors)))
-    took, (names, means, _) = best_time(lambda: model.predict_probability(pd.DataFrame([given])), 0.3)
+    took, (names, means, _) = best_time(
+        lambda: model.predict_probability(pd.DataFrame([given])), 0.3
+    )
     np.testing.assert_allclose(means[0], [posterior[name].mean for name in names], atol=1e-4)
     return took
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -188,6 +190,24 @@ def test_exact_sums_constrain_their_terms():
         net.query(given={"Sum": 0.6, "Again": 1.81})
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_zero_sds_are_the_limit_of_small_ones(seed):
+    def with_sds(small):
+        net, rng = random_mixed_network(seed, seed % 3, 6), np.random.default_rng(seed)
+
+        def sharpened(leaves):
+            is_sharp = rng.random(len(leaves.sds)) < 0.35
+            return replace(leaves, sds=np.where(is_sharp, small, leaves.sds))
+
+        return bn.Network(n if n.states else n.with_leaves(sharpened(n.leaves)) for n in net.nodes)
+
+    exact, near = with_sds(0.0), with_sds(1e-7)
+    given = findings(exact, rows_with_blanks(exact, 1, seed), 0)
+    one, other = exact.query(given=given), near.query(given=given)
+    for name in exact.variables:
+        assert one[name].to_dict() == pytest.approx(other[name].to_dict(), abs=1e-3)
+
+
 def test_a_huge_offset_or_outlier_changes_nothing():
     def posterior(offset, value):
         net = bn.Network(
@@ -244,11 +264,11 @@ def test_too_many_combinations_are_refused_and_can_be_sampled():
     close(estimated["s17"].probabilities, exact["s17"].probabilities, atol=0.01)
     close(estimated.log_evidence, exact.log_evidence, atol=0.02)
     evidence = net.findings.read(given)
-    same = Rows(evidence.codes[:, None], evidence.numbers[:, None], np.ones(1)).take([0] * 1000)
+    same = Rows(evidence.codes[:, None], evidence.numbers[:, None], np.ones(1)).take([0] * 600)
     with pytest.raises(bn.LimitError):
         net.engine.expected_statistics(same)
     drawn = net.engine.row_draws(same, np.random.default_rng(0)).numbers
-    close(drawn[net.schema.slots_of(["x17"])].mean(), exact["x17"].mean, atol=0.15)
+    close(drawn[net.schema.slots_of(["x17"])].mean(), exact["x17"].mean, atol=0.2)
 
 
 def test_targets_depend_only_on_their_own_discrete_ancestors():

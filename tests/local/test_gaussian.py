@@ -7,6 +7,7 @@ import beliefnet as bn
     ("arguments", "message"),
     [
         ((0, -1), "negative"),
+        ((0, 1e200), "units"),
         ((0, None), "finite"),
         (("zero", 1), "must be numbers"),
         ((0, 1, [0.5]), "must be a dict"),

@@ -134,7 +134,12 @@ def _regress(
     The pivots' line gets what is left of each variable given the (other) parents. The squares'
     line gets what is left of the child without each parent, as it is, and with each candidate.
     """
-    pivots, squares, inverses, path = lines[_PIVOTS], lines[_SQUARES], lines[_INVERSES], lines[_PATH]
+    pivots, squares, inverses, path = (
+        lines[_PIVOTS],
+        lines[_SQUARES],
+        lines[_INVERSES],
+        lines[_PATH],
+    )
     for place in range(count):
         pivots[place] = scatter[columns[place], columns[place]]
     for step in range(size + 1):

@@ -13,6 +13,7 @@ from beliefnet.local.leaves import Leaves, Linear
 from beliefnet.local.node import frozen_numbers, parent_names
 from beliefnet.local.partitioned import PartitionedNode
 
+_LARGEST_SD = 1e100  # variances must stay well within floating point
 _ZERO, _ONE = frozen_numbers(0, "0"), frozen_numbers(1, "1")
 
 
@@ -50,6 +51,8 @@ class Gaussian(PartitionedNode):
         )
         if self.sd.min(initial=0) < 0:
             raise InputError(f"The sd of {name!r} is negative.")
+        if self.sd.max(initial=0) > _LARGEST_SD:
+            raise InputError(f"The sd of {name!r} is above {_LARGEST_SD:g}. Change its units.")
 
     @property
     def weights(self) -> dict[str, Floats]:

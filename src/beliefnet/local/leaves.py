@@ -52,22 +52,16 @@ class Linear:
     def log_densities(self, values: Floats, leaf: Indexes) -> Floats:
         """Of each row in its own leaf."""
         errors = values[-1] - self.centres(values[:-1], leaf)
-        sizes = None
-        if not self.sds.all():
-            sizes = abs(values[-1]) + (abs(self.slopes[leaf].T * values[:-1])).sum(0)
-        return self._log_normal(errors, leaf, sizes)
+        sds = np.where(self.sds > 0, self.sds, 1.0)
+        with np.errstate(over="ignore"):
+            result = -0.5 * (errors / sds[leaf]) ** 2 - (np.log(sds) + 0.5 * LOG_TWO_PI)[leaf]
+        if self.sds.all():
+            return result
+        terms = abs(values[-1]) + abs(self.slopes[leaf].T * values[:-1]).sum(0)
+        points = np.where(abs(errors) <= POINT_TOLERANCE * terms, 0.0, -np.inf)
+        return np.where(self.sds[leaf] > 0, result, points)
 
-    def all_log_densities(self, values: Floats) -> Floats:
-        """Rows x leaves."""
-        errors = values[-1, :, None] - self.intercepts
-        if len(values) > 1:
-            errors -= values[:-1].T @ self.slopes.T
-        sizes = None
-        if not self.sds.all():
-            sizes = abs(values[-1, :, None]) + abs(values[:-1].T) @ abs(self.slopes.T)
-        return self._log_normal(errors, slice(None), sizes)
-
-    def squared_errors(self, statistics: Moments) -> Floats:
+    def _squared_errors(self, statistics: Moments) -> Floats:
         """The weighted sum of squared errors over each leaf's cases."""
         row = np.hstack([-self.slopes, np.ones((len(self.sds), 1))])
         bias = (row * statistics.means).sum(1) - self.intercepts
@@ -78,17 +72,8 @@ class Linear:
         """Of each leaf's cases, which are taken to lie on the point where its sd is zero."""
         variances = np.where(self.sds > 0, self.sds, 1.0) ** 2
         deviance = statistics.weights * (LOG_TWO_PI + np.log(variances))
-        deviance += self.squared_errors(statistics) / variances
+        deviance += self._squared_errors(statistics) / variances
         return np.where(self.sds > 0, -0.5 * deviance, 0.0)
-
-    def _log_normal(self, errors: Floats, leaf: Indexes | slice, sizes: Floats | None) -> Floats:
-        sds = np.where(self.sds > 0, self.sds, 1.0)
-        with np.errstate(over="ignore"):
-            result = -0.5 * (errors / sds[leaf]) ** 2 - (np.log(sds) + 0.5 * LOG_TWO_PI)[leaf]
-        if sizes is None:
-            return result
-        points = np.where(abs(errors) <= POINT_TOLERANCE * sizes, 0.0, -np.inf)
-        return np.where(self.sds[leaf] > 0, result, points)
 
 
 Leaves: TypeAlias = Categorical | Linear

@@ -44,7 +44,6 @@ def test_no_prior_is_least_squares_and_bic_is_its_likelihood():
     np.testing.assert_allclose(leaf.sds**2, squares / 40)
     densities = stats.norm.logpdf(values[2], design @ solution, leaf.sds)
     np.testing.assert_allclose(leaf.log_densities(values, np.zeros(40, int)), densities)
-    np.testing.assert_allclose(leaf.all_log_densities(values)[:, 0], densities)
     np.testing.assert_allclose(leaf.log_likelihoods(statistics), densities.sum())
     np.testing.assert_allclose(bic_scores(statistics, prior, 40), densities.sum() - 2 * np.log(40))
 

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import beliefnet as bn
+from beliefnet.learn.gaussian import score as gaussian_score
 from benchmarks.linear_networks import load_linear_network
 from tests.hybrid_oracle import random_mixed_network
 from tests.shared import shared
@@ -62,6 +63,12 @@ def test_awkward_columns_give_finite_likelihoods(score):
     close(net.query("sum", {"twice": 3, "y": 2})["sum"].mean, 3, atol=0.01)
 
 
+@pytest.mark.parametrize("unit", [1e-170, 1e160])
+def test_units_that_floating_point_cannot_square_are_refused(unit):
+    with pytest.raises(bn.InputError, match="'w' differ by"):
+        bn.learn(TRUTH.sample(50).with_columns(pl.col("w") * unit))
+
+
 def test_an_update_forgets_nothing():
     cases = TRUTH.sample(2000)
     whole = bn.fit(TRUTH.arcs, cases, ess=0)
@@ -88,6 +95,16 @@ def test_blanks_that_depend_on_another_column_leave_no_bias():
     cases = truth.sample(5000).with_columns(pl.when(pl.col("y") < 2).then("x").alias("x"))
     net = bn.fit(truth.arcs, cases)
     close([*numbers(net, "x"), *numbers(net, "y")], [0, 1, 1, 1, 2], atol=0.06)
+
+
+def test_leaves_are_bounded_only_where_they_could_make_answers_too_costly(monkeypatch):
+    causes = [bn.Table(name, range(7), np.full(7, 1 / 7)) for name in "abc"]
+    means = np.indices((7, 7, 7)).sum(0) * 3.0
+    effects = [bn.Gaussian("x", means, 1, parents=list("abc")), bn.Gaussian("y", 0, 1)]
+    cases = bn.Network(causes + effects).sample(8000)
+    assert len(bn.learn(cases, continuous=["x", "y"]).parents("x")) == 3
+    monkeypatch.setattr(gaussian_score, "_ANSWERABLE_CELLS", 300)
+    assert len(bn.learn(cases, continuous=["x", "y"]).parents("x")) == 2
 
 
 def test_the_arcs_of_ecoli70_are_found():

@@ -1,7 +1,6 @@
 """The estimate and the scores of linear Gaussian leaves, for all the leaves given at once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import log
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from beliefnet.core.moments import Moments
 from beliefnet.core.rows import Rows
-from beliefnet.core.types import Flags, Floats, Indexes
+from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
 from beliefnet.local.leaves import Linear
 from beliefnet.local.partitioned import PartitionedNode
@@ -29,15 +28,6 @@ class LinearPrior:
     scales: Floats  # a positive variance for each value: the unit of what counts as constant
     ess: float
     informed: bool  # whether the child's moments are an expert's, and not just its column's
-
-    def __getitem__(self, leaves: slice | Indexes | Flags) -> "LinearPrior":
-        return replace(self, regions=self.regions[leaves])
-
-    def merged(self, groups: Indexes | None = None, count: int = 1) -> "LinearPrior":
-        return replace(self, regions=self.regions.merged(groups, count))
-
-    def select(self, columns: Sequence[int] | Indexes) -> "LinearPrior":
-        return replace(self, regions=self.regions.select(columns), scales=self.scales[[*columns]])
 
     def cases(self, weights: Floats) -> Moments:
         return self.regions * (weights / self.regions.weights)

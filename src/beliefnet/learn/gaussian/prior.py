@@ -7,9 +7,11 @@ from math import prod
 
 import numpy as np
 
+from beliefnet.core.errors import InputError
 from beliefnet.core.moments import Moments
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Codes, Floats, Indexes
+from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
 from beliefnet.learn.gaussian.leaf import LinearPrior
 from beliefnet.learn.gaussian.scenarios import Scenarios
@@ -18,6 +20,7 @@ from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.models.network import Network
 
 _LEAST_SHARE = 1e-9  # of the uniform share: keeps a region that the expert rules out usable
+_WIDEST = 1e75  # products of four such differences stay within floating point
 _TINY = 1e-250
 _MOST_LISTED_CELLS = 100_000
 
@@ -32,7 +35,7 @@ class GaussianPrior:
         nodes = () if expert is None else expert.nodes
         self._stated = {n.name: n for n in nodes if n.variable.is_continuous and n.has_numbers}
         self._expert = expert if self._stated else None
-        columns = cases.sum(_column_moments)
+        columns = cases.sum(_column_moments, self.schema)
         self._means, variances = columns.means[:, 0], columns.covariances[:, 0, 0]
         self.scales: Floats = np.where(variances > 0, variances, 1.0)
         self._variances = self.scales
@@ -71,18 +74,12 @@ class GaussianPrior:
         sizes = self.schema.sizes
         cells = prod(np.maximum(sizes[list(parents)], 1).tolist()) * sizes[extras]
         regressors = [parent for parent in parents if not sizes[parent]]
-        return self.of_regions(child, regressors, np.repeat(1 / cells, cells))
+        overall = self.of_family(child, regressors)
+        regions = overall.regions[np.zeros(cells.sum(), np.int64)] * np.repeat(1 / cells, cells)
+        return replace(overall, regions=regions)
 
     def ess_of(self, child: int) -> float:
         return self._ess if self.schema.names[child] in self._stated else self._unstated_ess
-
-    def of_regions(self, child: int, regressors: Sequence[int], shares: Floats) -> LinearPrior:
-        """For regions known only by their prior probabilities: each has the overall moments."""
-        overall = self.of_family(child, regressors)
-        regions = overall.regions[np.zeros(len(shares), dtype=np.int64)]
-        least = _LEAST_SHARE / max(len(shares), 1)
-        regions *= np.where(shares > 0, shares, least)
-        return replace(overall, regions=regions)
 
     def _of_partition(
         self,
@@ -128,7 +125,7 @@ class GaussianPrior:
         return Scenarios(self.schema, self._expert, self._means, self._variances)
 
 
-def _column_moments(rows: Rows) -> Moments:
+def _column_moments(rows: Rows, schema: Schema) -> Moments:
     """A group for each continuous column, holding its observed values."""
     totals, sums, squares, origins = np.zeros((4, len(rows.numbers)))
     for slot, values in enumerate(rows.numbers):
@@ -138,6 +135,11 @@ def _column_moments(rows: Rows) -> Moments:
         if len(values):
             origins[slot] = values[weights.argmax()]
             gaps = values - origins[slot]
+            if (reach := max(gaps.max(), -gaps.min())) and not 1 / _WIDEST < reach < _WIDEST:
+                raise InputError(
+                    f"The values of {schema.names[schema.continuous[slot]]!r} differ by about "
+                    f"{reach:.0e}. Change its units, to between {1 / _WIDEST:g} and {_WIDEST:g}."
+                )
             totals[slot], sums[slot] = weights.sum(), weights @ gaps
             squares[slot] = (weights * gaps) @ gaps
     return Moments.from_sums(totals, sums[:, None], squares[:, None, None], origins[:, None])
