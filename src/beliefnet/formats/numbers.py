@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+import msgspec
 import numpy as np
 
 from beliefnet.core.errors import InputError
@@ -66,7 +67,8 @@ def from_agrum_order(table: Floats) -> Floats:
 def written_rows(table: Floats, separator: str = " ") -> list[str]:
     """Each row with the fewest digits that read back as the same numbers."""
     rows = table.reshape(-1, table.shape[-1]).tolist()
-    return [separator.join(map(repr, row)) for row in rows]
+    text = msgspec.json.encode(rows).decode()  # several times as fast as repr
+    return text[2:-2].replace(",", separator).split(f"]{separator}[")
 
 
 def nested(cells: Sequence[str], shape: Sequence[int], separator: str) -> str:

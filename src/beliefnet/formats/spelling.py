@@ -56,7 +56,7 @@ def spell(network: Network, rules: Rules) -> Spelled:
     is_reordered = order != sorted(order)
     names = _identifiers(network.variables, rules.name, "v", str.casefold)
     own, own_properties = _spelled_annotation(network.about.annotation, rules)
-    nodes, annotations, properties = [], {}, {"": own_properties}
+    labels, annotations, properties = [], {}, {"": own_properties}
     for index in order:
         node = network.nodes[index]
         name = names.get(node.name, node.name)
@@ -68,9 +68,14 @@ def spell(network: Network, rules: Rules) -> Spelled:
             found[PREFIX + "states"] = _packed(states)
         if is_reordered:
             found[PREFIX + "order"] = str(index)
-        nodes.append(_relabelled(node, names, states))
+        labels.append(states)
         properties[name] = found
-    spelled = Network(nodes, About(annotation=own, annotations=annotations))
+    about = About(annotation=own, annotations=annotations)
+    if is_reordered or names or any(labels):
+        pairs = zip(order, labels, strict=True)
+        spelled = Network([_relabelled(network.nodes[i], names, new) for i, new in pairs], about)
+    else:
+        spelled = Network.of_bound(network.schema, network.nodes, network.structure, about)
     return Spelled(spelled, [network.schema[index] for index in order], properties)
 
 
@@ -130,6 +135,8 @@ def _identifiers(
     texts: Sequence[str], allowed: re.Pattern[str], prefix: str, fold: Callable[[str], str]
 ) -> dict[str, str]:
     """A stand-in for each text that is not allowed, or that repeats another when folded."""
+    if all(map(allowed.fullmatch, texts)) and len(set(map(fold, texts))) == len(texts):
+        return {}
     taken: dict[str, str] = {}
     for text in filter(allowed.fullmatch, texts):
         taken.setdefault(fold(text), text)
@@ -158,6 +165,8 @@ def _annotation(about: About, name: str) -> Annotation:
 
 
 def _spelled_annotation(exact: Annotation, rules: Rules) -> tuple[Annotation, Properties]:
+    if not (exact.title or exact.notes):
+        return exact, {}
     shown = Annotation(rules.text(exact.title), rules.text(exact.notes), exact.position)
     texts = (("title", exact.title, shown.title), ("notes", exact.notes, shown.notes))
     return shown, {PREFIX + key: _escaped(text) for key, text, held in texts if text != held}

@@ -172,4 +172,4 @@ def _without_exponents(row: str) -> str:
     """pgmpy reads none."""
     if "e" not in row:
         return row
-    return " ".join(np.format_float_positional(float(word), trim="0") for word in row.split())
+    return " ".join([f"{Decimal(word):f}" if "e" in word else word for word in row.split()])
