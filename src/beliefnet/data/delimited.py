@@ -30,7 +30,7 @@ BLOCK_BYTES = 1 << 23  # also the longest line
 FORMULA = r"'*(?:[=@\t\r]|[+-].)"  # how a cell starts that a spreadsheet would run
 _SEPARATORS = "\t;|,"  # a comma last: it also occurs within numbers
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
-_HEAD_BYTES = 1 << 18
+_HEAD_BYTES = 1 << 16
 
 
 class DelimitedFile:
@@ -224,7 +224,7 @@ def _line_end(data: bytes, after: int) -> int:
     end = 0
     for count, match in enumerate(re.finditer(rb"\r\n?|\n", data)):
         end = match.end()
-        if count >= HEAD_ROWS or (end > after and count >= 20):
+        if count >= HEAD_ROWS or (end > after and count >= 40):
             return end
     return len(data)
 
