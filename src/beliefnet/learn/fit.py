@@ -1,6 +1,7 @@
 """`fit`: the same arcs with new numbers, for every kind of model."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from time import monotonic
 from typing import Any, TypeAlias, Unpack, cast
 
@@ -25,6 +26,8 @@ from beliefnet.models.dynamic import DynamicNetwork
 from beliefnet.models.mixture import Mixture
 from beliefnet.models.network import Network
 
+_GAIN_A_PARAMETER = 2e-6  # nats; its sampling error alone is worth half a nat
+
 Arcs: TypeAlias = Iterable[tuple[str, str]]
 
 
@@ -37,7 +40,7 @@ def fit(
     sequence: str | None = None,
     time: str | None = None,
     iterations: int = MOST_ITERATIONS,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     restarts: int = RESTARTS,
     time_limit: float | None = None,
     seed: int = 0,
@@ -52,7 +55,7 @@ def fit(
     hidden: the number of states of each variable that the arcs name and no column holds.
     sequence, time: for a dynamic network, the columns that tell sequences apart and order steps.
     iterations, tolerance: with blanks, EM stops after so many steps, or when one gains at most so
-        many nats a case.
+        many nats a case: by default 1e-9, or more where a network has many parameters.
     restarts, seed: random starts for hidden variables whose states the model does not tell apart.
     time_limit: seconds, after which EM returns its best model so far, as it does on Ctrl-C.
     discrete, continuous, bins, states, blanks, recode, rare, names, ignore, weights, missing:
@@ -61,7 +64,7 @@ def fit(
     check_names(reading, [*ReadingOptions.__annotations__, *(fit.__kwdefaults__ or ()), "ess"])
     ess, limit = amount(ess, "ess"), amount(time_limit, "time_limit")
     deadline = None if limit is None else monotonic() + limit
-    gain = amount(tolerance, "tolerance") or 0.0
+    gain = TOLERANCE if tolerance is None else amount(tolerance, "tolerance") or 0.0
     each_case = Stopping(gain, whole_number(iterations, "iterations"), deadline)
     restarts, seed = whole_number(restarts, "restarts"), whole_number(seed, "seed", least=0)
     options = column_options(reading)
@@ -81,9 +84,11 @@ def fit(
             return _fit_mixture(model, cases, ess, each_case, options)
         given = model if isinstance(model, Network) else network_of_arcs(model)
         coded = _read(given, cases, hidden, options)
-        fitted = Update(given, coded, ess).fitted(
-            coded, each_case.times(coded.total), restarts, seed
-        )
+        update, stopping = Update(given, coded, ess), each_case.times(coded.total)
+        if tolerance is None and coded.blank_weights.any():
+            least = _GAIN_A_PARAMETER * min(update.network.parameter_count, coded.total)
+            stopping = replace(stopping, gain=max(stopping.gain, least))
+        fitted = update.fitted(coded, stopping, restarts, seed)
     return _in_order(fitted, model.variables) if isinstance(model, Network) else fitted
 
 

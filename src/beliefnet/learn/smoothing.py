@@ -52,13 +52,15 @@ def backoff_prior(counts: Floats, levels: list[Level]) -> Floats:
     return np.broadcast_to(levels[-1].prior(coarser), counts.shape)
 
 
-def dependence(pairs: Floats) -> float:
-    """The log-likelihood that a table's rows gain by differing, less what luck would give."""
-    rows, columns = pairs.sum(1), pairs.sum(0)
-    height, width = int(np.count_nonzero(rows)), int(np.count_nonzero(columns))
-    used, free = int(np.count_nonzero(pairs)) - height - width + 1, (height - 1) * (width - 1)
-    gain = _weighted_logs(pairs) - _weighted_logs(rows) - _weighted_logs(columns)
-    return gain + _weighted_logs(rows.sum(keepdims=True)) - max(used, free / 2)
+def dependence(counts: Floats) -> float:
+    """The log-likelihood gained by linking the last two axes given the rest, less luck's share."""
+    rows, columns = counts.sum(-1), counts.sum(-2)
+    totals = rows.sum(-1, keepdims=True)
+    gain = _weighted_logs(counts) + _weighted_logs(totals)
+    gain -= _weighted_logs(rows) + _weighted_logs(columns)
+    heights, widths = (np.maximum(np.count_nonzero(sums, -1) - 1, 0) for sums in (rows, columns))
+    used = np.count_nonzero(counts) - np.count_nonzero(totals) - np.sum(heights + widths)
+    return float(gain - max(used, np.sum(heights * widths) / 2))
 
 
 def _own_strength(counts: Floats, axis: int) -> float:

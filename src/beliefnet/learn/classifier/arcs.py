@@ -106,7 +106,7 @@ def _links(problem: Problem, folds: Folds, rows: Rows) -> tuple[list[int], Float
         family = (target, features[one], features[other])
         if folds.fits(family):
             (by_class,) = count_families(rows, schema, [family])
-            links[one, other] = links[other, one] = sum(map(dependence, by_class))
+            links[one, other] = links[other, one] = dependence(by_class)
     return features, links
 
 

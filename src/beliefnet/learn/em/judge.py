@@ -9,6 +9,7 @@ import numpy as np
 from beliefnet.core.moments import Moments, Statistics
 from beliefnet.core.types import Flags
 from beliefnet.data.cases import Cases
+from beliefnet.data.chunks import add
 from beliefnet.learn.em.hidden import hidden_flags
 from beliefnet.learn.em.loop import Stopping
 from beliefnet.learn.em.parameters import NetworkRun, fit_by_em
@@ -30,6 +31,7 @@ from beliefnet.models.network import Network
 _GAIN = 1e-4  # nats a case: enough to compare structures
 _MOST_STEPS = 30
 _FAIR_SHARE = 0.3
+_BACKING = 0.02  # the weight of a completed case beside a real one, in a thin variable's start
 _MANY_BLANKS = 0.3  # of the cases
 _LEAST_COUNT = 1e-6  # EM could never leave a zero that the completions happened to give
 
@@ -91,12 +93,15 @@ class Judge:
         if not new:
             return current
         found = completed.sum(statistics, schema, [*new.values()])
-        real = self._available({child: node for child, node in new.items() if self.is_thin[child]})
+        thin = {child: node for child, node in new.items() if self.is_thin[child]}
+        real = dict(zip(thin, self.cases.sum(statistics, schema, [*thin.values()]), strict=True))
         imagined = leaf_priors(self.problem.prior, [*new.values()])
         for (child, node), own, prior in zip(new.items(), found, imagined, strict=True):
             priors[child] = prior
             lifted = prior + _LEAST_COUNT if isinstance(prior, np.ndarray) else prior
-            started[child] = estimate(node, real.get(child, own), lifted)
+            started[child] = estimate(
+                node, add(real[child], own * _BACKING) if child in real else own, lifted
+            )
         return self.candidate(network_of(schema, started), priors)
 
     def _score(self, run: NetworkRun, priors: Sequence[LeafPrior]) -> float:
