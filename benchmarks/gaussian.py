@@ -8,9 +8,9 @@ many as fill our time. R's bnlearn runs `hc`. Distance is the number of edges by
 that beliefnet's default score finds differs from the true one.
 
 **Answers.** A third of the variables are observed, and all the others are asked for. The peer is
-pgmpy's `LinearGaussianBayesianNetwork.predict_probability`, which gives their means and covariance. No peer
-answers exactly in mixed networks, so the truth for all networks is one dense Gaussian for each
-combination of discrete states. The error is the largest in a mean or an sd, over the true sd.
+pgmpy's `LinearGaussianBayesianNetwork.predict_probability`, which gives their means and covariance.
+No peer answers exactly in mixed networks, so the truth for all networks is one dense Gaussian for
+each combination of discrete states. The error is the largest in a mean or an sd, over the true sd.
 
 **Size.** The chain is a hidden autoregression with a noisy reading of each step. In the random
 network each variable has up to three earlier parents, and a tenth are observed.

@@ -1,4 +1,4 @@
-"""# Quality of learned structures
+"""Quality of learned structures
 
 Cases are sampled from the public networks between child and pigs in size, and their columns are
 shuffled. *Distance* is the number of pairs of variables that the learned and the true equivalence
@@ -8,8 +8,8 @@ networks and on the real tables.
 
 The peers' arcs are kept between runs in the folder `BELIEFNET_PEERS`, by default one under the
 system's temporary folder. Without `--full`, the five largest networks have one seed, not three,
-and MIIC is left out where it takes many minutes. A sum over fewer networks than ours is shown beside
-our sum over the same ones.
+and MIIC is left out where it takes many minutes. A sum over fewer networks than ours is shown
+beside our sum over the same ones.
 """
 
 import os

@@ -44,7 +44,9 @@ def test_utilities_and_value_of_information_equal_enumeration(seed):
     given, values = evidence_for(model, seed), np.random.default_rng(seed).normal(size=(3, 2, 2))
     decision = bn.decide(model, utility_table(values), given, costs={"v1": 0.25})
     expected = np.einsum("axy,xy->a", values, chances(parts, ["v0", "v4"], given))
-    assert dict(decision.expected_utility) == pytest.approx(dict(zip(ACTIONS, expected, strict=True)))
+    assert dict(decision.expected_utility) == pytest.approx(
+        dict(zip(ACTIONS, expected, strict=True))
+    )
     assert decision.best == ACTIONS[expected.argmax()]
     assert set(decision.value_of_information) == {"v0", "v1", "v2", "v3", "v4"}
     for name, value in decision.value_of_information.items():
@@ -94,7 +96,10 @@ def test_why_equals_enumeration(seed):
         row += np.where(np.array(net.states(one.variable)) == one.state, step, -step)
         node = bn.Table(one.variable, net.states(one.variable), table, parents)
         moved = list(parts)
-        moved[one.part or 0] = weight, bn.Network(({n.name: n for n in (*net.nodes, node)}).values())
+        moved[one.part or 0] = (
+            weight,
+            bn.Network(({n.name: n for n in (*net.nodes, node)}).values()),
+        )
         assert one.derivative == pytest.approx((answer(moved) - answer()) / step, abs=1e-4)
 
 
@@ -118,7 +123,10 @@ def confounded():
             bn.Table("ill", ["no", "yes"], [0.5, 0.5]),
             bn.Table("drug", ["no", "yes"], [[0.9, 0.1], [0.1, 0.9]], ["ill"]),
             bn.Table(
-                "well", ["no", "yes"], [[[0.1, 0.9], [0.2, 0.8]], [[0.8, 0.2], [0.5, 0.5]]], ["ill", "drug"]
+                "well",
+                ["no", "yes"],
+                [[[0.1, 0.9], [0.2, 0.8]], [[0.8, 0.2], [0.5, 0.5]]],
+                ["ill", "drug"],
             ),
         ]
     )
@@ -141,7 +149,9 @@ def test_an_action_may_be_an_intervention(confounded):
 
 
 def test_a_measurement_has_the_closed_form_value():
-    net = bn.Network([bn.Table("s", ["a", "b"], [0.5, 0.5]), bn.Gaussian("x", [0, 2], 1, parents=["s"])])
+    net = bn.Network(
+        [bn.Table("s", ["a", "b"], [0.5, 0.5]), bn.Gaussian("x", [0, 2], 1, parents=["s"])]
+    )
     guesses = {"action": ["a", "a", "b", "b"], "s": ["a", "b", "a", "b"], "utility": [1, 0, 0, 1]}
     right = (1 + math.erf(1 / math.sqrt(2))) / 2
     assert bn.decide(net, guesses).value_of_information["x"] == pytest.approx(right - 0.5, abs=1e-4)
@@ -156,7 +166,10 @@ def test_a_spreadsheet_of_utilities_reads_as_typed(confounded, tmp_path):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ({"action": ["a"], "well": ["yes"], "utility": [1]}, "no row for the action 'a' when well=no"),
+        (
+            {"action": ["a"], "well": ["yes"], "utility": [1]},
+            "no row for the action 'a' when well=no",
+        ),
         ({"action": ["a", "a"], "utility": [1, 2]}, "Two rows"),
         ({"action": ["a"], "wel": ["yes"], "utility": [1]}, "Did you mean 'well'"),
         ({"action": ["a"], "well": ["yse"], "utility": [1]}, "Did you mean 'yes'"),

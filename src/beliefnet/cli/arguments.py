@@ -101,7 +101,9 @@ def _case_findings(model: Any, case: Path, row: int | None) -> dict[str, Any]:
         raise InputError(f"{case} has {len(table):,} rows; pick one of them with --row.")
     (rows,) = model.records(table.slice((row or 1) - 1, 1)).map(lambda rows: rows)
     codes, numbers = rows.codes[:, 0], rows.numbers[:, 0]
-    return model.schema.values_of(codes, numbers, model.schema.merged(codes >= 0, ~np.isnan(numbers)))
+    return model.schema.values_of(
+        codes, numbers, model.schema.merged(codes >= 0, ~np.isnan(numbers))
+    )
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:

@@ -1,6 +1,7 @@
 """The UAI competitions' model and evidence files. They number variables and states from 0."""
 
 import re
+from decimal import Decimal
 from functools import partial
 from math import prod
 

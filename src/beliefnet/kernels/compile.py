@@ -1,18 +1,23 @@
 """The one decorator that compiles a kernel.
 
-Numba's cache does not notice a change in another file, so a kernel calls only kernels of its own
-file. Kernels do not check bounds: their callers validate.
+Kernels do not check bounds: their callers validate.
 """
 
 import logging
+import re
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_KERNEL_IMPORT = re.compile(r"^from beliefnet\.kernels(?:\.| import )(\w+)", re.MULTILINE)
 
 
 @overload
@@ -39,6 +44,8 @@ def kernel(
     """
 
     def decorate(python_function: Function) -> Function:
+        source = Path(python_function.__code__.co_filename)
+        python_function.__qualname__ += f"_{_digest_of_imports(source):x}"
         compiled = numba.njit(
             nogil=True,
             error_model="numpy",
@@ -54,6 +61,16 @@ def kernel(
         return cast(Function, compiled)
 
     return decorate if function is None else decorate(function)
+
+
+@cache
+def _digest_of_imports(source: Path) -> int:
+    """Numba's cache sees a change in a kernel's own file only, so its name carries the others."""
+    digest = 0
+    for name in _KERNEL_IMPORT.findall(source.read_text("utf-8")):
+        imported = source.with_name(f"{name}.py")
+        digest = zlib.crc32(imported.read_bytes(), digest ^ _digest_of_imports(imported))
+    return digest
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

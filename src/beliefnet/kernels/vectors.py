@@ -1,7 +1,7 @@
 """Eight floats, or a wide 32, as one value in a kernel.
 
 LLVM vectorises long loops only, and one time step has short ones. These operations map to
-whichever vector instructions the processor has. After a change here, clear Numba's cache.
+whichever vector instructions the processor has.
 """
 
 import math

@@ -1,7 +1,7 @@
 """The ordinary fit: a node's numbers from its statistics and its prior, for either kind of leaf."""
 
 from collections.abc import Sequence
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -71,7 +71,7 @@ def estimate(node: Kind, found: Statistics, prior: LeafPrior) -> Kind:
     """The real and the imaginary cases pooled. A leaf with neither keeps its numbers."""
     if isinstance(prior, gaussian.LinearPrior):
         assert isinstance(found, Moments)
-        return node.with_leaves(gaussian.estimate_linear(found, prior))
+        return cast(Kind, node.with_leaves(gaussian.estimate_linear(found, prior)))
     assert not isinstance(found, Moments)
     pooled = found + prior
     totals = pooled.sum(1, keepdims=True)
@@ -79,7 +79,7 @@ def estimate(node: Kind, found: Statistics, prior: LeafPrior) -> Kind:
         pooled = np.where(totals > 0, pooled, probabilities(node))
         totals[totals == 0] = 1.0
     pooled /= totals
-    return node.with_leaves(Categorical(pooled))
+    return cast(Kind, node.with_leaves(Categorical(pooled)))
 
 
 def log_likelihood(node: Estimable, found: Statistics) -> float:
@@ -130,7 +130,7 @@ def _leaf_statistics(rows: Rows, schema: Schema, node: PartitionedNode) -> Stati
     parents = rows.codes[schema.slots_of(node.parents)]
     if node.variable.is_continuous:
         values = rows.numbers[schema.slots_of((*node.regressors, node.name))]
-        shown = (parents >= 0).all(0) & ~np.isnan(values).any(0)
+        shown = np.asarray((parents >= 0).all(0) & ~np.isnan(values).any(0))
         return gaussian.linear_statistics(rows if shown.all() else rows.take(shown), schema, node)
     size, own = node.variable.size, rows.codes[schema.slots_of([node.name])[0]]
     weights = rows.weights * ((parents >= 0).all(0) & (own >= 0))

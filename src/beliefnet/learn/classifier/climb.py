@@ -27,7 +27,8 @@ class Blanket:
         for child, parents in families.items():
             if self._is_legal(child, parents | self._required[child]):
                 self.parents[child] = parents | self._required[child]
-        self._votes: Floats = sum(map(self._votes_of, range(len(self.parents)), self.parents))
+        votes = [self._votes_of(child, own) for child, own in enumerate(self.parents)]
+        self._votes: Floats = np.asarray(sum(votes))
         self.logs = folds.log_posteriors(self._votes)
 
     @property

@@ -78,7 +78,7 @@ class Features:
         """The weight of every variable's states, end to end; blanks count as the commonest."""
         starts = np.cumsum(self.sizes) - self.sizes
         plain = self.states >= 0
-        totals = (self.matrix.T @ weights)[plain]
+        totals = np.asarray(self.matrix.T @ weights)[plain]
         counts = np.zeros(self.sizes.sum())
         counts[starts[self.owners[plain]] + self.states[plain]] = totals
         uncommon = np.bincount(self.owners[plain], totals, len(self.sizes))

@@ -130,7 +130,7 @@ class Grower:
                     one, other = sorted((int(ones[index]), int(others[index])))
                     heappush(offers, (losses[index], one, other, ages[one] + ages[other]))
 
-        for span in spans(np.count_nonzero(is_alive), _LEAVES_AT_ONCE):
+        for span in spans(int(is_alive.sum()), _LEAVES_AT_ONCE):
             offer(np.flatnonzero(is_alive)[span])
         while offers:
             _, kept, other, age = heappop(offers)

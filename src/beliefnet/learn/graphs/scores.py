@@ -128,8 +128,8 @@ class LinearScore(LeafScore):
         return bic_scores(self.moments(sums), self._prior(priors), self.total)
 
     def _prior(self, shares: Floats) -> LinearPrior:
-        everywhere = self.overall[np.zeros(len(shares), dtype=np.int64)]
-        return replace(everywhere, regions=everywhere.regions * np.maximum(shares[:, 0], 1e-12))
+        everywhere = self.overall.regions[np.zeros(len(shares), dtype=np.int64)]
+        return replace(self.overall, regions=everywhere * np.maximum(shares[:, 0], 1e-12))
 
 
 def _cleaned(counts: Floats) -> Floats:

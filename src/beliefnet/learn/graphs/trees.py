@@ -110,7 +110,7 @@ def _sparse(features: Features, weights: Floats, ranked: Indexes) -> Sparse:
         by_feature.indptr.astype(np.int64),
         by_feature.indices.astype(np.int32, copy=False),
         own,
-        np.append(by_feature.T @ own, own.sum()),
+        np.append(np.asarray(by_feature.T @ own), own.sum()),
         features.owners[ranked],
     )
 
