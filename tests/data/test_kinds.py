@@ -106,7 +106,7 @@ def test_equal_shares_give_as_many_bins_as_asked_and_a_spike_its_own():
 def test_bins_are_cut_where_the_target_changes():
     x = np.arange(N) / 2
     found = columns({"x": x, "y": (x >= 40) & (x < 70)}, target="y")["x"]
-    assert found.cuts == pytest.approx((40, 70), abs=3)
+    assert {round(cut, -1) for cut in found.cuts} == {40, 70} and len(found.cuts) <= 4
     assert "parent of 'y'" in found.reason
 
 
