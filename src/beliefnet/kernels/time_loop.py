@@ -1,83 +1,48 @@
-"""The loop over time: at each step, run the instructions of that kind of step.
-
-All tables, messages and sums live in one `memory`, as probabilities or as their logarithms. An
-operand is a place: a base, plus a stride times each of some `keys`, which hold every step's codes.
-A contraction fills eight cells at a time, from a list of the terms that are not zero there.
-"""
+"""The loop over time: at each step, run the instructions of that kind of step."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
-from numba import int64, uint32, uint64  # unsigned indexes skip the check for negative ones
+from numba import int64, uint64  # unsigned indexes skip the check for negative ones
 
 from beliefnet.kernels import vectors
 from beliefnet.kernels.compile import kernel
+from beliefnet.kernels.time_chain import run_chain
+from beliefnet.kernels.time_code import (
+    CELL,
+    CODE,
+    DENSITY,
+    EMIT,
+    END,
+    END_TERM,
+    FIRST,
+    FIRST_TERM,
+    FOLLOW,
+    IS_WIDE,
+    LEFT,
+    LEFT_LANES,
+    LEFT_STEP,
+    LEVEL,
+    LOW,
+    MAXIMIZE,
+    MOMENTS,
+    MULTIPLY,
+    NORMALIZE,
+    OUT,
+    POINTERS,
+    RESCALE,
+    RIGHT,
+    RIGHT_LANES,
+    RIGHT_STEP,
+    SIZE,
+    SMALLEST,
+    WATCH,
+    Code,
+    Series,
+    address_of,
+)
+from beliefnet.kernels.time_gaussians import add_moments, write_density
 from beliefnet.kernels.vectors import WIDE, WIDTH
-
-# An instruction's fields. A step is 0 or 1 between lanes, or SCATTERED; for CHOOSE, between states.
-CODE, LEFT, RIGHT, OUT, SIZE, FIRST, END, LEFT_STEP, RIGHT_STEP, POINTERS = range(10)
-SCATTERED = 2
-
-SUM = 0  # OUT = the sum of LEFT x RIGHT, over the blocks FIRST to END
-ACCUMULATE = 1  # the same, added to OUT
-MAXIMIZE = 2  # the largest in place of the sum, with its state in POINTERS, high bytes SIZE on
-MULTIPLY = 3  # OUT = LEFT x RIGHT, cell by cell
-WATCH = 4  # give up if a cell of LEFT is so small that underflow could have mattered
-NORMALIZE = 5  # divide LEFT by its sum, which is the step's scale
-LEVEL = 6  # the same with its largest cell, once that is low or the only one
-RESCALE = 7  # OUT = LEFT over the step's scale
-EMIT = 8  # the step's row of results = LEFT, as probabilities
-DENSITY = 9  # LEFT = the product of the Gaussians FIRST to END, over its largest cell
-MOMENTS = 10  # add the values of those Gaussians to their sums, weighted by LEFT
-FOLLOW = 11  # set the key of link OUT to the pointer at LEFT
-CHOOSE = 12  # set it to the best state of LEFT x RIGHT, biased by the row from cell FIRST on
-
-# A block's fields; each side's lanes are WIDTH offsets. A wide block has WIDE cells, for which the
-# left operand is one cell and the right one's are adjacent.
-CELL, IS_WIDE, FIRST_TERM, END_TERM, LEFT_LANES = range(5)
-RIGHT_LANES = LEFT_LANES + WIDTH
-
-SMALLEST = 1e-100
-_LEAST_PEAK = -1e308  # finite, so that densities that are all zero stay so
-_LOW = 1e-15
-PARAMETER_ROWS = 4  # of a Gaussian before its slopes: intercept, 1 / (sd √2), log constant, origin
-
-
-class Code(NamedTuple):
-    instructions: Any
-    places: Any  # base, first link or 0
-    links: Any  # line of the keys or numbers, lag, stride, next link or 0
-    blocks: Any
-    terms: Any  # offset in left, offset in right, state
-    gaussians: Any  # line, place of parameters, place of sums, first regressor link, end link
-
-
-class Series(NamedTuple):
-    """Arrays with an entry or a column for each step, and the centre of each line of numbers."""
-
-    kinds: Any
-    keys: Any
-    numbers: Any
-    children: Any  # the numbers, with NaN where a Gaussian is left out
-    centres: Any
-    scales: Any
-    logs: Any  # the logarithm of all that was divided out: the scale, and the densities' peaks
-
-
-@kernel(inner=True, borrows=True)
-def _at(lines: Any, link: Any, step: int) -> Any:
-    return lines[link[0], uint64(step - link[1])]
-
-
-@kernel(inner=True, borrows=True)
-def _address(code: Code, keys: Any, place: int, step: int) -> int:
-    own = code.places[place]
-    address = int64(own[0])
-    link = own[1]
-    while link:
-        address += _at(keys, code.links[link], step) * int64(code.links[link, 2])
-        link = code.links[link, 3]
-    return address
 
 
 @kernel(inner=True, borrows=True)
@@ -217,88 +182,6 @@ def _maximize(
         vectors.store_codes(pointers, winners + block[CELL], states, own[SIZE])
 
 
-@kernel(inline=True)
-def _log_densities(code: Code, series: Series, memory: Any, own: Any, cell: int, step: int) -> Any:
-    width, total = (own[SIZE] + WIDTH - 1) // WIDTH * WIDTH, vectors.spread(0.0)
-    for index in range(own[FIRST], own[END]):
-        gaussian = code.gaussians[index]
-        value = series.children[gaussian[0], uint64(step)]
-        if math.isnan(value):
-            continue
-        start = cell + _address(code, series.keys, gaussian[1], step)
-        errors = vectors.subtract(vectors.load(memory, start), vectors.spread(value))
-        slopes = start + PARAMETER_ROWS * width
-        for link in range(gaussian[3], gaussian[4]):
-            given = vectors.spread(_at(series.numbers, code.links[link], step))
-            errors = vectors.multiply_add(vectors.load(memory, slopes), given, errors)
-            slopes += width
-        errors = vectors.multiply(errors, vectors.load(memory, start + width))
-        constants = vectors.load(memory, start + 2 * width)
-        total = vectors.add(total, vectors.subtract(constants, vectors.multiply(errors, errors)))
-    return vectors.first_lanes(total, own[SIZE] - cell, -math.inf)
-
-
-@kernel(inline=True)
-def _density(
-    code: Code, series: Series, memory: Any, own: Any, out: int, step: int, logs: bool
-) -> float:
-    top, cell = vectors.spread(_LEAST_PEAK), 0
-    while True:
-        values = _log_densities(code, series, memory, own, cell, step)
-        top = vectors.larger(values, top)
-        if cell + WIDTH >= own[SIZE]:
-            break
-        vectors.store(memory, out + cell, values)
-        cell += WIDTH
-    peak = vectors.largest(top)
-    while True:
-        values = vectors.subtract(values, vectors.spread(peak))
-        vectors.store(memory, out + cell, values if logs else vectors.exp(values))
-        if cell == 0:
-            return peak
-        cell -= WIDTH
-        values = vectors.load(memory, out + cell)
-
-
-@kernel(inner=True, borrows=True)
-def _add_product(memory: Any, cell: int, left: Any, right: Any) -> None:
-    vectors.store(memory, cell, vectors.multiply_add(left, right, vectors.load(memory, cell)))
-
-
-@kernel(inner=True, borrows=True)
-def _centred(series: Series, link: Any, step: int) -> Any:
-    return vectors.spread(_at(series.numbers, link, step) - series.centres[link[0]])
-
-
-@kernel(inline=True)
-def _add_moments(
-    code: Code, series: Series, memory: Any, own: Any, weights: int, step: int
-) -> None:
-    """Sums of z z' for z = (1, *regressors, child) less their origins: the lower triangle."""
-    width, one = (own[SIZE] + WIDTH - 1) // WIDTH * WIDTH, vectors.spread(1.0)
-    for index in range(own[FIRST], own[END]):
-        gaussian = code.gaussians[index]
-        value, first, end = series.children[gaussian[0], uint64(step)], gaussian[3], gaussian[4]
-        if math.isnan(value):
-            continue
-        origins = _address(code, series.keys, gaussian[1], step) + 3 * width
-        sums = _address(code, series.keys, gaussian[2], step)
-        for cell in range(0, width, WIDTH):
-            weight = vectors.load(memory, weights + cell)
-            child = vectors.subtract(vectors.spread(value), vectors.load(memory, origins + cell))
-            _add_product(memory, sums + cell, weight, one)
-            at = sums + width + cell
-            for row in range(first, end + 1):
-                centred = _centred(series, code.links[row], step) if row < end else child
-                weighted = vectors.multiply(weight, centred)
-                _add_product(memory, at, weighted, one)
-                for column in range(first, uint32(row)):
-                    at += width
-                    _add_product(memory, at, weighted, _centred(series, code.links[column], step))
-                _add_product(memory, at + width, weighted, centred)
-                at += 2 * width
-
-
 @kernel(inner=True, borrows=True)
 def _choose(memory: Any, own: Any, left: int, right: int, row: Any) -> int:
     """Leaves in `row` what each other state would lose against the chosen one."""
@@ -318,24 +201,32 @@ def run_steps(
     code: Code, spans: Any, series: Series, memory: Any, pointers: Any, rows: Any, row_start: int,
     start: int, stop: int, direction: int, logs: bool,
 ) -> bool:  # fmt: skip
-    """Run `instructions[spans[kind, 0] : spans[kind, 1]]` at each step. False: use logarithms."""
-    keys, scales = series.keys, series.scales
-    for step in range(start, stop, direction):
+    """Run `instructions[spans[kind, 0] : spans[kind, 1]]` at each step. False: use logarithms.
+
+    `spans[kind, 2]` marks the kinds that `run_chain` can take.
+    """
+    keys, scales, step = series.keys, series.scales, start
+    while step != stop:
+        span = spans[series.kinds[uint64(step)]]
+        if span[2] and logs == (code.instructions[span[0], CODE] == MAXIMIZE):
+            step = run_chain(code, span, series, memory, pointers, step, stop, logs)
+            if step == stop:
+                break
         now, shift = uint64(step), 0.0
         for at in range(spans[series.kinds[now], 0], spans[series.kinds[now], 1]):
             own = code.instructions[at]
             action, size = own[CODE], int64(own[SIZE])
-            left = _address(code, keys, own[LEFT], step)
+            left = address_of(code, keys, own[LEFT], step)
             if action <= MULTIPLY:
-                right = _address(code, keys, own[RIGHT], step)
-                out = _address(code, keys, own[OUT], step)
+                right = address_of(code, keys, own[RIGHT], step)
+                out = address_of(code, keys, own[OUT], step)
                 if action == MULTIPLY:
                     for cell in range(0, size, WIDTH):
                         x, y = vectors.load(memory, left + cell), vectors.load(memory, right + cell)
                         x = vectors.add(x, y) if logs else vectors.multiply(x, y)
                         vectors.store(memory, out + cell, x)
                 elif action == MAXIMIZE:
-                    winners = _address(code, keys, own[POINTERS], step)
+                    winners = address_of(code, keys, own[POINTERS], step)
                     _maximize(code, memory, own, left, right, out, pointers, winners)
                 elif logs:
                     _sum_logs(code, memory, own, left, right, out)
@@ -350,7 +241,7 @@ def run_steps(
                     scale = _total(memory, left, size, logs)
                 else:
                     scale = _largest(memory, left, size, 1.0)
-                    if size > 1 and scale > (math.log(_LOW) if logs else _LOW):
+                    if size > 1 and scale > (math.log(LOW) if logs else LOW):
                         scales[now] = 0.0 if logs else 1.0
                         continue
                 scales[now] = scale
@@ -361,21 +252,26 @@ def run_steps(
                 for cell in range(size if scale == -math.inf else 0):
                     memory[left + cell] = 0.0  # go on, for the sake of later sequences
             elif action == RESCALE:
-                _divide(memory, left, _address(code, keys, own[OUT], step), size, scales[now], logs)
+                _divide(
+                    memory, left, address_of(code, keys, own[OUT], step), size, scales[now], logs
+                )
             elif action == EMIT:
                 _emit(memory, left, rows[uint64(step - row_start)], logs)
             elif action == DENSITY:
-                shift += _density(code, series, memory, own, left, step, logs)
+                shift += write_density(code, series, memory, own, left, step, logs)
             elif action == MOMENTS:
                 if logs:
                     _exponentiate(memory, left, size)
-                _add_moments(code, series, memory, own, left, step)
+                add_moments(code, series, memory, own, left, step)
             else:
                 if action == FOLLOW:
                     state = int64(pointers[uint64(left)])
                     state += 256 * pointers[uint64(left + size)] if size else 0
                 else:
                     row = rows[step - row_start, own[FIRST] : own[END]]
-                    state = _choose(memory, own, left, _address(code, keys, own[RIGHT], step), row)
+                    state = _choose(
+                        memory, own, left, address_of(code, keys, own[RIGHT], step), row
+                    )
                 keys[code.links[own[OUT], 0], uint64(step - code.links[own[OUT], 1])] = state
+        step += direction
     return True

@@ -10,10 +10,16 @@ from beliefnet.core.types import Flags
 from beliefnet.infer.dynamic.blocks import Axis, BlockLists, padded
 from beliefnet.infer.dynamic.parts import AnyPart, GaussianPart, Scope, Symbol, TablePart
 from beliefnet.infer.dynamic.regions import PARAMETERS, POSTERIORS, Layout, Region
-from beliefnet.kernels import time_loop
+from beliefnet.kernels import time_code
 from beliefnet.kernels.vectors import WIDTH
 
 Link = tuple[int, int, int]  # line, lag, stride
+
+_CHAINS = {
+    (*move, *density, time_code.MULTIPLY, time_code.LEVEL)
+    for move in [(time_code.MAXIMIZE,), (time_code.SUM, time_code.WATCH)]
+    for density in [(), (time_code.DENSITY,)]
+}
 
 
 class Operand(NamedTuple):
@@ -32,7 +38,7 @@ class Pointers(NamedTuple):
 
 
 class Instruction(NamedTuple):
-    """The fields that `kernels.time_loop` names."""
+    """The fields that `kernels.time_code` names."""
 
     code: int
     left: int = 0
@@ -141,7 +147,7 @@ class Assembler:
         """Sum, or with `pointers` maximise. `terms` has an axis for each variable, in order."""
         if left.scope == right.scope == out.scope and not out.row:
             places = self.place(left), self.place(right), self.place(out)
-            self.instructions.append(Instruction(time_loop.MULTIPLY, *places, self.size(out.scope)))
+            self.instructions.append(Instruction(time_code.MULTIPLY, *places, self.size(out.scope)))
             self.work += self.size(out.scope) // WIDTH
             return
         union = sorted({*left.scope, *right.scope, *out.scope})
@@ -157,7 +163,7 @@ class Assembler:
         )
         span = self._blocks.span(kept_axes, summed_axes, terms, out.row)
         code = (
-            time_loop.MAXIMIZE if pointers else time_loop.ACCUMULATE if out.row else time_loop.SUM
+            time_code.MAXIMIZE if pointers else time_code.ACCUMULATE if out.row else time_code.SUM
         )
         places = self.place(left), self.place(right), self.place(out)
         winners, size = (
@@ -174,7 +180,7 @@ class Assembler:
             assert isinstance(part, GaussianPart)
             parameters = self.place(self.part(index, scope))
             sums = (
-                self.place(self.part(index, scope, POSTERIORS)) if code == time_loop.MOMENTS else 0
+                self.place(self.part(index, scope, POSTERIORS)) if code == time_code.MOMENTS else 0
             )
             start = len(self._links)
             self._links += [(*symbol, 0) for symbol in part.regressors]
@@ -185,7 +191,27 @@ class Assembler:
             Instruction(code, place, 0, place, size, first, len(self._gaussians))
         )
 
-    def code(self) -> time_loop.Code:
+    def is_chain(self, start: int) -> bool:
+        """Whether the instructions from `start` on are a step that `run_chain` can take.
+
+        That is: the last message times a fixed table, times one observed factor, in one vector.
+        """
+        own = self.instructions[start:]
+        if tuple(one.code for one in own) not in _CHAINS:
+            return False
+        move, *others, product, level = own
+        links = [links for _, links in self._places]
+        wanted = {time_code.WATCH: move.out, time_code.DENSITY: product.left}
+        return (
+            1 < product.size <= WIDTH
+            and (move.end - move.first, move.left_step, move.right_step) == (1, 0, 1)
+            and links[move.left] == ((self.tape_line, 1, self.message_cells),)
+            and not links[move.right]
+            and (product.right, level.left) == (move.out, product.out)
+            and all(one.left == wanted[one.code] for one in others)
+        )
+
+    def code(self) -> time_code.Code:
         links, places = [(*link, 0) for link in self._links], []
         for base, own in self._places:
             on_tape = any(line == self.tape_line for line, _, _ in own)
@@ -194,7 +220,7 @@ class Assembler:
                 links.append((*link, latest))
                 latest = len(links) - 1
             places.append((base + self.cells * on_tape, latest))
-        return time_loop.Code(
+        return time_code.Code(
             np.array(self.instructions, dtype=np.uint32),
             np.array(places, dtype=np.uint32),
             np.array(links, dtype=np.uint32),

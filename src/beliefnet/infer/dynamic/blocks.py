@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.core.types import Flags, Indexes
-from beliefnet.kernels.time_loop import CELL, IS_WIDE, LEFT_LANES, RIGHT_LANES, SCATTERED
+from beliefnet.kernels.time_code import CELL, IS_WIDE, LEFT_LANES, RIGHT_LANES, SCATTERED
 from beliefnet.kernels.vectors import WIDE, WIDTH
 
 _JOINED = WIDE // WIDTH

@@ -19,7 +19,7 @@ from beliefnet.infer.dynamic.parts import ImpossibleStep, Parts, Steps
 from beliefnet.infer.dynamic.program import Goal, Program, Task
 from beliefnet.infer.dynamic.schedule import Schedule
 from beliefnet.infer.dynamic.sweep import NO_ROWS, Sweep, batches, budget_of_each
-from beliefnet.kernels.time_loop import Series
+from beliefnet.kernels.time_code import Series
 
 Result = TypeVar("Result")
 Programs = dict[Hashable, Program]

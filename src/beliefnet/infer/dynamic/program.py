@@ -14,7 +14,7 @@ from beliefnet.infer.dynamic.blocks import padded
 from beliefnet.infer.dynamic.parts import AnyPart, Scope
 from beliefnet.infer.dynamic.plan import WAY_OUT, StepKind, StepPlan, Tensor
 from beliefnet.infer.dynamic.regions import GRADIENTS, PARAMETERS, POSTERIORS
-from beliefnet.kernels import time_loop
+from beliefnet.kernels import time_code
 from beliefnet.kernels.vectors import WIDTH
 
 _MOST_CELLS = 2**31 - 1  # addresses are 32-bit
@@ -90,11 +90,12 @@ class Program:
 
 
 def _spans(assembler: Assembler, writers: Sequence[Callable[[], None]]) -> np.ndarray:
-    spans = np.empty((len(writers), 2), dtype=np.uint32)
+    spans = np.empty((len(writers), 3), dtype=np.uint32)
     for span, write in zip(spans, writers, strict=True):
         span[0] = len(assembler.instructions)
         write()
         span[1] = len(assembler.instructions)
+        span[2] = assembler.is_chain(int(span[0]))
     return spans
 
 
@@ -127,9 +128,9 @@ class _StepWriter:
         for product in self._plan.products:
             value = self._value(product)
             if product is self._plan.watched and not self._goal.task.finds_paths:
-                self._out.add(time_loop.WATCH, value)
+                self._out.add(time_code.WATCH, value)
         self._out.add(
-            time_loop.NORMALIZE if self._goal.task is Task.FILTER else time_loop.LEVEL, self._alpha
+            time_code.NORMALIZE if self._goal.task is Task.FILTER else time_code.LEVEL, self._alpha
         )
         self.work = self._out.work - work_before
         self._values.clear()
@@ -152,7 +153,7 @@ class _StepWriter:
         assert product.over
         low_bytes, high_bytes, _ = self._pointers[product]
         place, link = self._out.chosen_place(low_bytes), self._out.link(product.over)
-        self._out.instructions.append(Instruction(time_loop.FOLLOW, place, 0, link, high_bytes))
+        self._out.instructions.append(Instruction(time_code.FOLLOW, place, 0, link, high_bytes))
 
     def _choose(self) -> None:
         out, chosen = self._out, []
@@ -164,7 +165,7 @@ class _StepWriter:
             first = rank * self._choice_cells
             end = first + out.sizes[product.over[0]]
             link = out.link(product.over)
-            chosen.append(Instruction(time_loop.CHOOSE, left, right, link, 0, first, end, *steps))
+            chosen.append(Instruction(time_code.CHOOSE, left, right, link, 0, first, end, *steps))
         out.instructions += chosen
 
     def _write_posteriors(self) -> None:
@@ -174,7 +175,7 @@ class _StepWriter:
         if holders:
             smallest = min(holders, key=lambda tensor: plan.size(tensor.scope))
             scope = tuple(symbol for symbol in smallest.scope if symbol == target)
-            out.add(time_loop.EMIT, self._posterior(smallest, out.scratch(scope)))
+            out.add(time_code.EMIT, self._posterior(smallest, out.scratch(scope)))
         for tensor in plan.inputs:
             if tensor.table in counted:
                 assert tensor.table is not None
@@ -184,7 +185,7 @@ class _StepWriter:
                     self._gradient(tensor, out.part(tensor.table, tensor.scope, GRADIENTS))
             elif counted.intersection(tensor.gaussians):
                 weights = self._posterior(tensor, out.scratch(tensor.scope))
-                out.gaussians(time_loop.MOMENTS, tensor.gaussians, weights)
+                out.gaussians(time_code.MOMENTS, tensor.gaussians, weights)
 
     def _is_outgoing(self, scope: Scope) -> bool:
         return set(scope) <= set(self._plan.kind.outgoing)
@@ -211,7 +212,7 @@ class _StepWriter:
                 left, right = (self._value(operand, tensor.scope) for operand in tensor.operands)
                 out.contract(left, right, value, tensor.terms, self._pointers.get(tensor))
             else:
-                out.gaussians(time_loop.DENSITY, tensor.gaussians, value)
+                out.gaussians(time_code.DENSITY, tensor.gaussians, value)
             self._values[tensor] = value
         return self._values[tensor]
 
@@ -221,7 +222,7 @@ class _StepWriter:
         out, user = self._out, tensor.user
         result = into or self._gradients.setdefault(tensor, out.scratch(tensor.scope))
         if user is None:
-            out.add(time_loop.RESCALE, self._beta, result)
+            out.add(time_code.RESCALE, self._beta, result)
             return result
         assert user.operands
         sibling = self._value(user.operands[user.operands[0] is tensor], tensor.scope)

@@ -9,7 +9,7 @@ from beliefnet.core.moments import Moments, Statistics
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.infer.dynamic.blocks import padded
 from beliefnet.infer.dynamic.parts import AnyPart, GaussianPart, TablePart
-from beliefnet.kernels.time_loop import PARAMETER_ROWS
+from beliefnet.kernels.time_code import PARAMETER_ROWS
 from beliefnet.local.leaves import LOG_TWO_PI
 
 PARAMETERS, POSTERIORS, GRADIENTS = "parameters", "posteriors", "gradients"

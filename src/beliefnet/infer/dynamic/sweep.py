@@ -12,7 +12,8 @@ from beliefnet.core.settings import memory_bytes, thread_count
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.infer.dynamic.plan import WAY_OUT
 from beliefnet.infer.dynamic.program import Program, Task
-from beliefnet.kernels.time_loop import Series, run_steps
+from beliefnet.kernels.time_code import Series
+from beliefnet.kernels.time_loop import run_steps
 from beliefnet.kernels.vectors import WIDTH
 
 NO_ROWS = np.empty((0, 0))
