@@ -1,5 +1,6 @@
 """The `beliefnet` command. Commands import the library only when they run."""
 
+import gc
 import signal
 import sys
 import warnings
@@ -95,4 +96,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Leave through the `finally` blocks that remove half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.exit(run(sys.argv[1:]))
+    gc.set_threshold(100_000)  # imports and model files make many objects, and few cycles
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares the last collection
+    sys.exit(status)

@@ -34,12 +34,14 @@ class Rows:
         return len(self.weights)
 
     def take(self, which: slice | Indexes | Flags) -> "Rows":
-        return Rows(
-            np.ascontiguousarray(self.codes[:, which]),
-            np.ascontiguousarray(self.numbers[:, which]),
-            np.ascontiguousarray(self.weights[which]),
-            self.start + ((which.start or 0) if isinstance(which, slice) else 0),
-        )
+        arrays = self.codes, self.numbers, self.weights
+        if isinstance(which, slice):
+            codes, numbers, weights = (np.ascontiguousarray(one[..., which]) for one in arrays)
+            return Rows(codes, numbers, weights, self.start + (which.start or 0))
+        which = np.asarray(which)
+        places = which.nonzero()[0] if which.dtype == np.bool_ else which
+        codes, numbers, weights = (one.take(places, axis=-1) for one in arrays)
+        return Rows(codes, numbers, weights, self.start)
 
     def reweighted(self, weights: Floats) -> "Rows":
         """The same values, and their layouts, with other weights."""

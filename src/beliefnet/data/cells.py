@@ -49,8 +49,8 @@ def encode(column: Any) -> Cells:
     if isinstance(dtype, pl.Enum):
         if len(dtype.categories) > FEW:
             return column
-        codes = column.to_physical().cast(pl.Int8)
-        codes = codes.fill_null(-1) if codes.has_nulls() else codes
+        codes = column.to_physical()
+        codes = codes.cast(pl.Int8).fill_null(-1) if codes.has_nulls() else codes
         return _categories(dtype.categories.to_list(), codes.to_numpy())
     if not dtype.is_numeric() and not (dtype == pl.Boolean and not column.has_nulls()):
         return encode(to_text(column))
@@ -122,8 +122,9 @@ def _encode_foreign(column: Any) -> Few | None:
 
 def _categories(labels: list[str], codes: NDArray[np.integer[Any]]) -> Few:
     rows = np.array(codes, dtype=np.int8)
-    counts = np.bincount(rows.view(np.uint8), minlength=FEW)[: len(labels)]
-    return Few(labels, counts.tolist(), rows, is_declared=True)
+    counts = np.zeros((4, 256), np.int64)
+    coding.count_bytes(rows.view(np.uint8), counts)
+    return Few(labels, counts[:, : len(labels)].sum(0).tolist(), rows, is_declared=True)
 
 
 def _workspace(length: int) -> tuple[NDArray[np.int8], NDArray[np.int8], Indexes]:

@@ -88,8 +88,7 @@ def _weighted(rows: Rows, weights: Floats) -> Rows:
 
 
 def _some(rows: Rows, which: Indexes, weights: Floats) -> Rows:
-    codes, numbers = rows.codes.take(which, axis=1), rows.numbers.take(which, axis=1)
-    return Rows(codes, numbers, weights[which], rows.start)
+    return rows.reweighted(weights).take(which)
 
 
 def _merged(rows: Rows, schema: Schema) -> Rows:

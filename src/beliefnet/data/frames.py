@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from beliefnet.data.column import Column
 from beliefnet.data.libraries import is_instance
 from beliefnet.data.notation import Notation, is_date, tidy
 from beliefnet.data.options import ColumnOptions
+from beliefnet.data.raw import for_columns
 from beliefnet.data.series import to_series, to_text
 from beliefnet.data.sources import columns_of, open_source
 from beliefnet.data.writing import write_csv as write_csv
@@ -77,14 +79,13 @@ def column_of(rows: Rows, schema: Schema, name: str) -> pl.Series:
     index = schema.index(name)
     if schema[index].is_continuous:
         return pl.Series(name, rows.numbers[schema.slots[index]], nan_to_null=True)
-    labels = schema[index].labels
-    return pl.Series(name, [*labels, None], pl.Enum(labels)).gather(rows.codes[schema.slots[index]])
+    return _enum_of(schema[index].labels)[rows.codes[schema.slots[index]]].alias(name)
 
 
 def rows_to_frame(rows: Rows, schema: Schema, columns: Sequence[Column] = ()) -> pl.DataFrame:
     """A column for each variable, in the order of `columns` and then of the schema."""
     names = dict.fromkeys([*(c.name for c in columns if c.name in schema.positions), *schema.names])
-    return pl.DataFrame([column_of(rows, schema, name) for name in names])
+    return pl.DataFrame(for_columns(partial(column_of, rows, schema), [*names], len(rows)))
 
 
 def like(frame: pl.DataFrame, source: Any) -> Any:
@@ -108,6 +109,12 @@ def to_pandas_column(series: pl.Series) -> Any:
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         return pd.Categorical.from_codes(codes, series.dtype.categories.to_list())
     return series.to_numpy(writable=True)
+
+
+@lru_cache(maxsize=1024)
+def _enum_of(labels: tuple[str, ...]) -> pl.Series:
+    """Each state, and last a null for the code of a blank."""
+    return pl.Series([*labels, None], dtype=pl.Enum(labels))
 
 
 def _to_frame(piece: Any, names: list[str]) -> pl.DataFrame:

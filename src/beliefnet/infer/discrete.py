@@ -90,6 +90,9 @@ class DiscreteEngine:
     def joint(
         self, evidence: Evidence, targets: Sequence[int], extra: Extra = ()
     ) -> tuple[Floats, float]:
+        if len(targets) == 1:
+            found = self.marginals(evidence, np.array(targets), extra)
+            return found.probabilities[self.schema.state_span(targets[0])], found.log_evidence
         (table,), log_evidence = self._posteriors(evidence, extra, [self._flat(targets)])
         return table, log_evidence
 

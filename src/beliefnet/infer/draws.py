@@ -15,7 +15,7 @@ from beliefnet.infer.sums import easy_plans, hard_cases, widened
 from beliefnet.kernels.drawing import draw_blanks, draw_steps
 from beliefnet.kernels.programs import SUMMED
 
-_CELLS_AT_ONCE = 1 << 18
+_CELLS_AT_ONCE = 1 << 16
 _FIRST_BUCKET = 256.0  # cells, in the split buckets that start an approximate draw
 _GIBBS_ROUNDS = 12
 
@@ -50,7 +50,7 @@ def draw_each(product: Product, codes: Codes, rng: np.random.Generator, most_wor
             drawn[:, case] = column[:, 0]
     if is_left.any():
         _draw_by_gibbs(product, drawn, (drawn < 0) & is_left, rng)
-    draw_blanks(product.graph, product.tables, rng.random(drawn.shape), drawn)
+    draw_barren(product, rng.random(drawn.shape), drawn)
     return drawn
 
 
@@ -85,6 +85,11 @@ def draw_planned(
         plan.program, plan.numbers, steps.start, steps.stop, copies,
         uniforms, values, codes, log_weights,
     )  # fmt: skip
+
+
+def draw_barren(product: Product, uniforms: Floats, codes: Codes) -> None:
+    starts = np.empty(codes.shape[1], dtype=np.int64)
+    draw_blanks(product.graph, product.tables, uniforms, codes, starts)
 
 
 def _draw_hard(
@@ -140,7 +145,7 @@ def _copies(
         if plan.step_count > 1:
             draw_planned(plan, range(plan.step_count), copies, uniforms, part, np.zeros(copies))
         part = reduction.original_codes(part) if reduction else part
-        draw_blanks(product.graph, product.tables, uniforms, part)
+        draw_barren(product, uniforms, part)
         drawn[:, span] = part
 
     parallel_map(fill, spans(count, max(_CELLS_AT_ONCE // (len(codes) + 1), 64)))

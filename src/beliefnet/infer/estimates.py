@@ -16,13 +16,12 @@ from beliefnet.core.parallel import parallel_map
 from beliefnet.core.progress import progress, warn
 from beliefnet.core.settings import memory_bytes, thread_count
 from beliefnet.core.types import Codes, Floats, Indexes
-from beliefnet.infer.draws import draw_planned, plain_question
+from beliefnet.infer.draws import draw_barren, draw_planned, plain_question
 from beliefnet.infer.plan import LEAST_TILT, Plan
 from beliefnet.infer.product import Product
 from beliefnet.infer.reduction import Reduction, reduce
 from beliefnet.infer.schedule import choose_order
 from beliefnet.infer.sums import widened
-from beliefnet.kernels.drawing import draw_blanks
 
 _GROUPS = 50
 _GROUP_CELLS = 1 << 22
@@ -113,7 +112,7 @@ def weighted_groups(
     def group(generator: np.random.Generator) -> tuple[Codes, Floats]:
         drawn, logs = proposal.draw(-(-count // groups), generator)
         drawn = reduction.original_codes(drawn)
-        draw_blanks(product.graph, product.tables, generator.random(drawn.shape), drawn)
+        draw_barren(product, generator.random(drawn.shape), drawn)
         return drawn, logs
 
     generators, is_reached = rng.spawn(groups), False

@@ -27,6 +27,7 @@ from beliefnet.infer.sums import easy_plans, hard_cases, sum_cases, widened
 from beliefnet.kernels.programs import MAXIMISED
 
 _SEARCH_AFTER = 1e7  # cells; below this, eliminating the sums first always wins
+_SEARCH_WORK = MOST_WORK / 10  # a search cannot foresee its cost, so it gives up within seconds
 _MOST_BOUNDS = 1_000_000
 _BRANCHES_AT_ONCE = 64
 
@@ -80,7 +81,7 @@ def _reduced_maxima(reduction: Reduction, top: int) -> list[Maximum]:
     free_cells = choose_order(reduction).cells if has_sums else order.cells
     if order.cells > max(_SEARCH_AFTER, 1000 * free_cells):
         try:
-            return _search(reduction, top, min(order.cells, MOST_WORK))
+            return _search(reduction, top, min(order.cells, _SEARCH_WORK))
         except LimitError:
             if order.cells > MOST_WORK:
                 raise
@@ -93,7 +94,7 @@ def _reduced_maxima(reduction: Reduction, top: int) -> list[Maximum]:
     except LimitError:
         if not has_sums or free_cells > MOST_WORK:
             raise
-        return _search(reduction, top, MOST_WORK)
+        return _search(reduction, top, _SEARCH_WORK)
     found: list[Maximum] = []
     for states in schedule:
         plan, codes = schedule.plan(states), schedule.codes(states)

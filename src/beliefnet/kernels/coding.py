@@ -119,6 +119,13 @@ def factorize(
 
 
 @kernel(borrows=True)
+def count_bytes(values: NDArray[np.uint8], counts: NDArray[np.int64]) -> None:
+    """Into four lines by turns, so that a run of equal values does not wait for itself."""
+    for row in range(len(values)):
+        counts[row & 3, values[row]] += 1
+
+
+@kernel(borrows=True)
 def look_up(index: NDArray[np.int8], codes: NDArray[np.int16], out: NDArray[np.int16]) -> None:
     """`out[:] = codes[index + 1]`, without NumPy's widening of the index."""
     for row in range(len(index)):

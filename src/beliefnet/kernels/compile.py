@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -57,7 +58,7 @@ def kernel(
         )(python_function)
         if not (inner or inline or numba.config.DISABLE_JIT):
             with suppress(RuntimeError):  # no folder is writable: compile in each process
-                compiled.enable_caching()
+                compiled._cache = (_BorrowerCache if borrows else FunctionCache)(python_function)
         return cast(Function, compiled)
 
     return decorate if function is None else decorate(function)
@@ -71,6 +72,14 @@ def _digest_of_imports(source: Path) -> int:
         imported = source.with_name(f"{name}.py")
         digest = zlib.crc32(imported.read_bytes(), digest ^ _digest_of_imports(imported))
     return digest
+
+
+class _BorrowerCache(FunctionCache):  # type: ignore[misc]
+    """Loads without first setting up Numba's compiler and allocator: a quarter of a command."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

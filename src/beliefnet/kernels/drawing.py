@@ -9,6 +9,7 @@ from beliefnet.kernels.programs import (
     MAXIMISED,
     SAFE,
     Graph,
+    Integers,
     Numbers,
     Program,
     Reals,
@@ -120,18 +121,30 @@ def draw_steps(
 
 
 @kernel(borrows=True)
-def draw_blanks(graph: Graph, tables: Reals, uniforms: Reals, codes: States) -> None:
+def draw_blanks(
+    graph: Graph, tables: Reals, uniforms: Reals, codes: States, starts: Integers
+) -> None:
     """Draw each code that is still blank from its own table, parents first."""
     for factor in graph.factors:
-        child = factor.child
-        for column in range(codes.shape[1] if child >= 0 else 0):
-            if codes[at(child), column] < 0:
-                start = factor.start
-                for index in range(factor.first, factor.last - 1):
-                    term = graph.terms[at(index)]
-                    start += codes[at(term.variable), column] * term.stride
-                uniform = uniforms[at(child), column]
-                codes[at(child), column] = _pick(tables, start, graph.sizes[at(child)], uniform)
+        if factor.child < 0:
+            continue
+        own, draws, size = codes[factor.child], uniforms[factor.child], graph.sizes[factor.child]
+        first = factor.start
+        for column in range(len(own)):
+            starts[column] = first
+        for term in graph.terms[factor.first : factor.last - 1]:
+            parent, stride = codes[term.variable], term.stride
+            for column in range(len(own)):
+                starts[column] += parent[column] * stride
+        for column in range(len(own)):
+            if own[column] < 0:
+                start, left, picked = starts[column], draws[column], 0
+                for state in range(size - 1):
+                    left -= tables[at(start + state)]
+                    picked += left >= 0
+                while picked and tables[at(start + picked)] == 0:  # the row missed 1 by rounding
+                    picked -= 1
+                own[column] = picked
 
 
 @kernel(borrows=True)
