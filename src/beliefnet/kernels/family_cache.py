@@ -36,6 +36,13 @@ class Directory(NamedTuple):
     slots: NDArray[np.int32]  # open addressing, a power of two; -1 where free
 
 
+class Memo(NamedTuple):
+    """Recent scores by key, as one family is the neighbour of several. A newer one overwrites."""
+
+    keys: Integers  # a power of two of them; 0 where free
+    scores: NDArray[np.float64]
+
+
 @kernel(inner=True, borrows=True)
 def _slot(directory: Directory, key: int) -> int:
     mask = len(directory.slots) - 1
@@ -85,9 +92,46 @@ def enter(
 
 
 @kernel(borrows=True)
+def choose_neighbours(
+    graph: Graph,
+    directory: Directory,
+    memo: Memo,
+    first: int,
+    removable: NDArray[np.bool_],
+    most_parents: int,
+    wanted: NDArray[np.bool_],
+    known: NDArray[np.float64],
+    asked: NDArray[np.bool_],
+) -> None:
+    """Turn each line of `wanted` from the child's candidates into its family's neighbours.
+
+    Those are either `known` or `asked`. The child stands for the family itself.
+    """
+    mask = len(memo.keys) - 1
+    for line in range(len(wanted)):
+        family = first + line
+        child, parents = directory.children[family], graph.parents[family]
+        if most_parents == 0 or parents[most_parents - 1] >= 0:
+            for variable in range(wanted.shape[1]):
+                wanted[line, variable] = False
+        for parent in parents:
+            if parent < 0:
+                break
+            wanted[line, parent] = removable[child, parent]
+        for variable in range(wanted.shape[1]):
+            asked[line, variable] = wanted[line, variable]
+            if mask > 0 and wanted[line, variable]:
+                key = directory.keys[family] ^ directory.words[0, variable]
+                if memo.keys[key & mask] == key:
+                    known[line, variable], asked[line, variable] = memo.scores[key & mask], False
+        wanted[line, child] = asked[line, child] = True
+
+
+@kernel(borrows=True)
 def store(
     graph: Graph,
     directory: Directory,
+    memo: Memo,
     first: int,
     scores: NDArray[np.float64],
     wanted: NDArray[np.bool_],
@@ -107,13 +151,18 @@ def store(
             is_parent = parents[place] == variable
             if not (is_parent or wanted[line, variable]) or variable == child:
                 continue
+            if len(memo.keys) > 1 and wanted[line, variable] and scores[line, variable] > -np.inf:
+                key = directory.keys[family] ^ directory.words[0, variable]
+                slot = key & (len(memo.keys) - 1)
+                memo.keys[slot], memo.scores[slot] = key, scores[line, variable]
             prior = -log_kappa if expected[child, variable] else log_kappa
-            gain = scores[line, variable] - own + (-prior if is_parent else prior)
+            change = -prior if is_parent else prior
             if is_parent:
                 place += 1
                 total += prior
                 mentions |= 1 << (variable & 63)
-            if not (wanted[line, variable] and gain > (-np.inf if is_parent else tolerance)):
+            gain = scores[line, variable] - own + change if wanted[line, variable] else -np.inf
+            if not gain > (-np.inf if is_parent else tolerance):
                 continue
             move = end
             while move > start and gains[move - 1] < gain - tolerance:

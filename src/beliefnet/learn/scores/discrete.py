@@ -22,8 +22,8 @@ from beliefnet.learn.scores.family import Families
 # A search adds no parent that makes a table larger than this many cells for each case.
 CELLS_PER_CASE = 4
 LEAST_CELL_LIMIT, MOST_CELL_LIMIT = 1 << 12, 1 << 20
-_GROUP_CELLS = 1 << 18  # counted and scored together, within the cache
-_LEAST_SHARED_CELLS = 1 << 15  # less is done before another thread wakes
+_GROUP_CELLS = 1 << 17  # counted and scored together, within the cache
+_LEAST_SHARED_CELLS = 1 << 14  # less is done before another thread wakes
 _PASS_CELLS = 1 << 22  # asked of chunks in one pass
 _MOST_CHARGED_CASES = 100_000  # more cases do not buy a weaker search
 _LEAST_PRIOR = 1e-300

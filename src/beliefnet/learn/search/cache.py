@@ -11,7 +11,15 @@ from beliefnet.core.errors import LimitError
 from beliefnet.core.limits import MAX_TABLE_CELLS
 from beliefnet.core.parallel import spans
 from beliefnet.core.types import Flags, Floats, Indexes, Structure
-from beliefnet.kernels.family_cache import UNKNOWN, Directory, Graph, enter, store
+from beliefnet.kernels.family_cache import (
+    UNKNOWN,
+    Directory,
+    Graph,
+    Memo,
+    choose_neighbours,
+    enter,
+    store,
+)
 from beliefnet.learn.problem import Problem
 from beliefnet.learn.scores.family import Families
 from beliefnet.learn.scores.network import NetworkScore
@@ -20,6 +28,7 @@ CACHE_BYTES = 150_000_000
 MOST_REQUESTS = 1 << 12
 _SCORED_AT_ONCE = 1 << 19  # families x variables
 _BYTES_PER_MOVE = 16
+_MEMO_PER_VARIABLE, _MOST_MEMO = 1024, 1 << 20
 
 
 class FamilyCache:
@@ -38,6 +47,10 @@ class FamilyCache:
         self._width = max(problem.max_parents, int(self._expected.sum(1).max())) + 2
         count = len(problem.schema)
         self._words = np.random.default_rng(0).integers(0, 2**63, (2, count))
+        # Only a narrow cache meets the same neighbours often, and only counts cost enough.
+        remembers = candidates is not None and score.discrete is not None
+        slots = min(1 << (_MEMO_PER_VARIABLE * count).bit_length(), _MOST_MEMO) if remembers else 1
+        self._memo = Memo(np.zeros(slots, dtype=np.int64), np.empty(slots))
         self.clear()
 
     def clear(self) -> None:
@@ -145,27 +158,17 @@ class FamilyCache:
     def _score_new(self, end: int) -> None:
         children = self._directory.children[self.size : end]
         parents = self.graph.parents[self.size : end]
-        lines, places = np.nonzero(parents >= 0)
         wanted = self._addable[children]
+        known, asked = np.empty(wanted.shape), np.empty_like(wanted)
+        shared = self._directory, self._memo, self.size
         limit = self.problem.max_parents
-        wanted[parents[:, limit - 1] >= 0 if limit else slice(None)] = False
-        members = parents[lines, places]
-        wanted[lines, members] = self._removable[children[lines], members]
-        wanted[np.arange(len(children)), children] = True
-        padded = parents[:, : places.max(initial=-1) + 2].astype(np.int64)
-        scores = self._score.neighbours(Families(children, padded), wanted)
+        choose_neighbours(self.graph, *shared, self._removable, limit, wanted, known, asked)
+        width = np.count_nonzero(parents.max(axis=0) >= 0) + 1
+        families = Families(children, parents[:, :width].astype(np.int64))
+        np.copyto(known, self._score.neighbours(families, asked), where=asked)
         self._reserve_moves(self.graph.first_moves[self.size] + np.count_nonzero(wanted))
         log_kappa = log(self.problem.kappa)
-        store(
-            self.graph,
-            self._directory,
-            self.size,
-            scores,
-            wanted,
-            self._expected,
-            log_kappa,
-            self.tolerance,
-        )
+        store(self.graph, *shared, known, wanted, self._expected, log_kappa, self.tolerance)
         self.scored += end - self.size
         self.size = end
 
