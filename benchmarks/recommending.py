@@ -4,7 +4,8 @@ The msweb visits, by the protocol of Breese, Heckerman and Kadie (1998). A test 
 or all but one of their visits (users with more than that many; at least two), and the other areas
 are ranked. A withheld visit at rank j is worth 2^(-(j-1)/5), and the score is 100 × the total over
 the best possible total. Figures are means over 50 draws, the same for each method. EASE is that of
-Steck (2019), with λ = 100. The recommender's settings were chosen on a part of the training users.
+Steck (2019), with λ = 100. The recommender's settings were chosen on a part of the training users,
+and on the validation parts of two other logs.
 
 The large log is made up: 200,000 users, each with one of 50 tastes among 5,000 items.
 """

@@ -139,7 +139,7 @@ def expert_and_data(page):
     states = {name: net.states(name) for name in net.variables}
     for count in (100, 500, 5000):
         scores = []
-        for seed in range(3):
+        for seed in range(10):
             expert, table = spoiled(net, np.random.default_rng(seed)), sampled(net, count, seed)
             models = (
                 expert,
@@ -149,7 +149,7 @@ def expert_and_data(page):
             )
             scores.append([model.log_likelihood(held_out).mean() for model in models])
         rows.append([f"{count:,}", *(f"{value:.3f}" for value in np.mean(scores, 0))])
-    title = "Held-out log-likelihood of a case of alarm, with a spoiled expert (three seeds)"
+    title = "Held-out log-likelihood of a case of alarm, with a spoiled expert (ten seeds)"
     page.table(
         title, ["Cases", "Expert alone", "Cases alone", "Both, ess=50", "True network"], rows
     )

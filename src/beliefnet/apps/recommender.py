@@ -34,7 +34,7 @@ from beliefnet.data.records import read_records
 
 Profile = Mapping[str, Any] | None
 
-_MOST_MEMBERS = 24
+_MOST_MEMBERS = 32
 _MOST_SNAPSHOTS = 6  # of each user, in each member
 _SNAPSHOT_CELLS = 2_000_000  # in each member; a long log needs few snapshots of a user
 _ALL_CELLS = 16_000_000

@@ -31,9 +31,7 @@ from beliefnet.learn.rules import Rule, Rules, tier_rules
 from beliefnet.models.network import Network
 
 MAX_SEARCHED_VARIABLES = 10_000
-_LEAST_KAPPA = (
-    1e-4  # that an expert's weight leads to: new cases can still revise a learned network
-)
+_LEAST_KAPPA = 1e-4  # so that new cases can still revise a learned network
 
 
 def pose(source: Any, **options: Unpack[LearnOptions]) -> tuple[Problem, Cases]:
@@ -180,7 +178,7 @@ def _default_kappa(prior: Prior, score: str) -> float:
     """
     even = 1 / len(prior.schema)
     if prior.informed.any() and (score in ("auto", "bde") or any(prior.structure)):
-        return min(even, max(even / (1 + prior.ess), _LEAST_KAPPA))
+        return min(even, max(even / (1 + prior.ess) ** 0.5, _LEAST_KAPPA))
     return even if score == "auto" or any(prior.structure) else 1.0
 
 

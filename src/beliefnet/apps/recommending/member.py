@@ -18,9 +18,9 @@ from beliefnet.learn.graphs.trees import Growth, grow_forest
 LENGTHS = np.array([2, 3, 4, 6, 9, 14])  # a tree may ask if a user has made this many choices
 LIKELY_TASTE = 0.2  # and if a taste is at least this probable
 _MOST_TASTES = 24
-_SPLIT_PENALTY = 1.0
+_HEAVIEST = 1.5  # a snapshot that counted as many cases would pass its luck off as a pattern
 _STEP_WEIGHT = 2.0
-_NEXT_POWER = 0.75  # 1 aims at the next choice alone, 0 at all later ones alike
+_NEXT_POWER = 0.9  # 1 aims at the next choice alone, 0 at all later ones alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ def learn_member(log: Log, snapshots: int, rng: np.random.Generator) -> Member:
     inputs = len(table.sizes) - items
     totals = table.state_counts(weights).reshape(-1, 2) + 0.5
     base = (totals / totals.sum(axis=1, keepdims=True)).ravel()
-    growth = Growth(penalty=_SPLIT_PENALTY, inputs=inputs)
+    growth = Growth(penalty=max(np.log(items / 100), 1.0), inputs=inputs)
     forest = grow_forest(table, weights, np.arange(inputs + items), growth, base)
 
     starts = forest.splits.starts[inputs:]
@@ -86,4 +86,5 @@ def _snapshots(
     owners = np.repeat(np.arange(len(steps)), repeats)
     left = rng.integers(1, steps[owners] + 1)
     made, to_come = split_at_random(choices[owners], steps[owners] + 1 - left, rng)
-    return owners, made, to_come, _STEP_WEIGHT * steps[owners] / repeats[owners] / left**_NEXT_POWER
+    weights = _STEP_WEIGHT * steps[owners] / repeats[owners] / left**_NEXT_POWER
+    return owners, made, to_come, np.minimum(weights, _HEAVIEST)
