@@ -5,6 +5,7 @@ file; diabetes130 and sachs hold out a fifth of their rows, with each patient on
 tables are cross-validated in five folds. The class of heart is whether there is any disease. sachs
 has no class, so its figure is R² for the protein erk. scikit-learn gets the columns that beliefnet
 keeps, which leaves out identifiers, with text as categories (the 254 most frequent of a column).
+The defaults for a `target` were chosen on other splits of these tables, and on two more.
 
 To fill blanks, a tenth of the test cells are masked. `complete` fills them from the network that
 was learned with no target. `IterativeImputer` works on numbers and on the rank of each label, and

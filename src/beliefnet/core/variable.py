@@ -17,6 +17,8 @@ from beliefnet.core.types import Codes, Flags, Floats, Indexes
 
 def label(value: object) -> str:
     """The text of a state: `2`, `2.0` and `"2"` are all "2"."""
+    if type(value) is str:
+        return value
     if isinstance(value, float | np.floating) and value.is_integer() and -1e16 < value < 1e16:
         return str(int(value))
     return str(value)
@@ -44,7 +46,8 @@ class Variable:
             return
         if not self.states:
             raise InputError(f"{self.name!r} has no states.")
-        check_limit(len(self.states), MAX_STATES, f"States of {self.name!r}")
+        if len(self.states) > MAX_STATES:
+            check_limit(len(self.states), MAX_STATES, f"States of {self.name!r}")
         if len(set(self.states)) < len(self.states):
             repeated = Counter(self.states).most_common(1)[0][0]
             raise InputError(f"{self.name!r} lists the state {repeated!r} twice.")
@@ -67,7 +70,7 @@ class Variable:
     @property
     def size(self) -> int:
         """The number of states; 0 for a continuous variable."""
-        return len(self.labels)
+        return len(self.states or ())
 
     @cached_property
     def codes(self) -> dict[str, int]:

@@ -1,6 +1,9 @@
 """Loading and saving models, in the format that a file's extension names."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -43,7 +46,7 @@ def load(path: FilePath) -> Any:
         if name in _SELF_DECODING
         else read_text(path, MAX_FILE_BYTES)
     )
-    with naming_file(path):
+    with naming_file(path), _collector_paused():
         return _module(name).read(content)
 
 
@@ -75,6 +78,19 @@ def format_of(path: FilePath) -> str:
     if extension(path) not in _MODULES:
         raise unknown_name("extension", extension(path), _MODULES, f"of the model file {path}")
     return _MODULES[extension(path)]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A reader makes many objects and no garbage; looking for some takes a third of its time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _module(name: str) -> ModuleType:

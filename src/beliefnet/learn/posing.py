@@ -178,7 +178,7 @@ def _default_kappa(prior: Prior, score: str) -> float:
     """
     even = 1 / len(prior.schema)
     if prior.informed.any() and (score in ("auto", "bde") or any(prior.structure)):
-        return min(even, max(even / (1 + prior.ess) ** 0.5, _LEAST_KAPPA))
+        return min(even, max(even / (1 + prior.ess), _LEAST_KAPPA))
     return even if score == "auto" or any(prior.structure) else 1.0
 
 

@@ -80,4 +80,5 @@ class PartitionedNode(Node):
 
     def _check_table_size(self) -> None:
         cells = prod(self.parent_sizes) * max(self.variable.size, 1)
-        check_limit(cells, MAX_TABLE_CELLS, f"Cells in the table of {self.name!r}")
+        if cells > MAX_TABLE_CELLS:
+            check_limit(cells, MAX_TABLE_CELLS, f"Cells in the table of {self.name!r}")

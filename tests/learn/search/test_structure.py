@@ -93,7 +93,10 @@ def test_rules_hold_in_every_result(search, seed):
 def test_no_single_move_improves_a_result_under_the_experts_score(search, seed):
     expert = random_network(seed, size=6, zeros=0)
     cases = draw(expert, 150, seed)
-    cases["v0"] = [state if state in expert.states("v0") else "s0" for state in cases["v5"]]
+    one, other = next(
+        (a, b) for a, b in permutations(cases, 2) if {(a, b), (b, a)}.isdisjoint(expert.arcs)
+    )
+    cases[one] = [state if state in expert.states(one) else "s0" for state in cases[other]]
     problem, cases = pose(cases, prior=expert, ess=20, search=search)
     total, found = scorer(problem, cases, expert), find_structure(problem, cases)
     assert class_distance(found, problem.prior.structure) > 0

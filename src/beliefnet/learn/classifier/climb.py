@@ -14,7 +14,6 @@ Parents: TypeAlias = frozenset[int]
 
 _LEAST_GAIN = 1.0  # nats
 _CELL_COST = 0.002  # nats: a huge table is not worth a slight gain
-_STANDARD_ERRORS = 1.0  # that a gain must exceed, so that few moves are luck
 
 
 class Blanket:
@@ -40,11 +39,8 @@ class Blanket:
         return is_discrete and (child == self.target or self.target in parents)
 
     def beats(self, logs: Floats, others: Floats, cost: float = 0.0) -> bool:
-        """Whether the first log posteriors are better than the others by more than luck."""
-        weights, gains = self.folds.weights, logs - others
-        gain = gains @ weights
-        error = np.sqrt((gains - gain / weights.sum()) ** 2 @ weights)
-        return bool(gain > cost + _LEAST_GAIN + _STANDARD_ERRORS * error)
+        """Whether the first log posteriors are better than the others by enough to matter."""
+        return bool((logs - others) @ self.folds.weights > cost + _LEAST_GAIN)
 
     def improve(self, child: int, partners: Sequence[int]) -> bool:
         """Take the best change to one family, with new parents from `partners`, if it is good."""
