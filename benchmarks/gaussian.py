@@ -4,8 +4,9 @@
 Every learner maximises BIC, and this file scores every result, as BIC less that of the true
 network. beliefnet's time is all of `bn.learn(table, score="bic")`, which also types the columns and
 fits the network; a peer's is its search alone. FLOP runs with no restarts, with 20, and with as
-many as fill our time. R's bnlearn runs `hc`. Distance is the number of edges by which the class
-that beliefnet's default score finds differs from the true one.
+many as fill our time. R's bnlearn runs `hc`, which is one greedy climb, so our `search="greedy"`
+stands beside it too. Distance is the number of edges by which the class that beliefnet's default
+score finds differs from the true one.
 
 **Answers.** A third of the variables are observed, and all the others are asked for. The peer is
 pgmpy's `LinearGaussianBayesianNetwork.predict_probability`, which gives their means and covariance.
@@ -54,17 +55,18 @@ def network(name):
 
 
 def structures(page, hc_seconds):
-    header = ["Network", "Cases", "beliefnet", "FLOP, as long", "FLOP, 0 restarts"]
-    page.table(
-        "Structure: time and BIC", [*header, "FLOP, 20", "bnlearn hc", "Ratio to hc", "Distance"]
-    )
+    header = ["Network", "Cases", "beliefnet", "FLOP, as long", "FLOP, 0 restarts", "FLOP, 20"]
+    header += ["Distance", "Our greedy", "bnlearn hc", "hc over our default", "hc over our greedy"]
+    page.table("Structure: time and BIC", header)
     with_r, ratios = has_bnlearn(), []
     for name in GAUSSIAN:
         for count in (1000, 10_000):
-            row, speed = _race(network(name), count, hc_seconds if with_r else None)
-            page.row([name, f"{count:,}", *row])
-            ratios += [speed] if speed else []
-    page.text(f"Geometric mean of the ratios to hc: {ratio(geometric_mean(ratios))}.")
+            row, speeds = _race(network(name), count, hc_seconds if with_r else None)
+            page.row([name, f"{count:,}", *row, *map(ratio, speeds)])
+            ratios.append(speeds)
+    if with_r:
+        default, greedy = (ratio(geometric_mean(own)) for own in zip(*ratios, strict=True))
+        page.text(f"Geometric mean of the ratios to hc: {default} by default, {greedy} greedy.")
 
 
 def _race(truth, count, hc_seconds):
@@ -90,18 +92,18 @@ def _race(truth, count, hc_seconds):
     single, many = flop(0), flop(20)
     as_long = flop(max(math.ceil(20 * (ours - single[0]) / (many[0] - single[0])), 0))
     row += [cell(*found) for found in (as_long, single, many)]
-    distance = bn.compare(truth, bn.learn(table)).distance
+    greedy, climbed = best_time(lambda: bn.learn(table, score="bic", search="greedy"), 0.3)
+    row += [bn.compare(truth, bn.learn(table)).distance, cell(greedy, climbed.arcs)]
     if hc_seconds is None:
-        return [*row, "not installed", "", distance], None
+        return [*row, "not installed"], (None, None)
     code = """took <- system.time(dag <- hc(cases, score='bic-g'))
         cat('[', took[['elapsed']], ',"', paste(t(dag$arcs), collapse=' '), '"]', sep='')"""
     found = run_r(code, table, hc_seconds + 2)  # R needs a moment to start and to read
     if found is None:
-        least = hc_seconds / ours
-        return [*row, f"more than {hc_seconds} s", f"more than {ratio(least)}", distance], least
+        return [*row, f"more than {hc_seconds} s"], (hc_seconds / ours, hc_seconds / greedy)
     took, ends = found[0], found[1].split()
     theirs = cell(took, list(zip(ends[::2], ends[1::2], strict=True)))
-    return [*row, theirs, ratio(took / ours), distance], took / ours
+    return [*row, theirs], (took / ours, took / greedy)
 
 
 def _bic(values, names, arcs):

@@ -14,7 +14,8 @@ included, over the same questions for both sides; a slow peer gets as many as fi
 
 Every answer of a peer is checked against ours. A peer gets 4 GB and a time limit for each network.
 Other shares of evidence take only ShaferShenoyInference, unless `--full` is given. With no
-evidence, munin1's posteriors come from several small passes, which an explanation cannot use.
+evidence the question never changes, so pyAgrum keeps its last propagation while we redo ours; and
+munin1's posteriors come from several small passes, which an explanation cannot use.
 """
 
 import time
@@ -98,8 +99,10 @@ def fastest_agrum(name, engines, jobs, full):
         for engine in engines
     ]
     finished = [run for run in runs if run]
+    if not finished and len(jobs) > 1:  # one job that is too hard must not cost the others
+        return [fastest_agrum(name, engines, [job], full)[0] for job in jobs]
     if not finished:
-        return [None] * len(jobs)
+        return [None]
     return [min(job, key=lambda result: result[0]) for job in zip(*finished, strict=True)]
 
 

@@ -1,4 +1,4 @@
-"""# Speed of structure learning
+"""Speed of structure learning
 
 Times run from a table of text in memory to a fitted network, with compiled kernels and all cores.
 Cases are sampled from the public networks. The peers are R's bnlearn and pyAgrum, both on BIC;

@@ -12,7 +12,9 @@ has whole processes.
 - **Ratio** is the fastest peer's time over ours at each size, bold under 2. The peers run at the
   largest size only with `--full`. Their exact answers are checked against ours. bnlearn learns by
   `hc`, or `structural.em` where cells are blank; pyAgrum by greedy search. Our default `learn`
-  searches much further than they do, and "learn, greedy" is the like for like.
+  searches much further than they do, and "learn, greedy" is the like for like. bnlearn starts from
+  factors and hmmlearn from codes, while our times include reading the labels. Our `save` waits
+  for the disk, so that a file is whole.
 - **Compile** is the time that a row's first run adds to the rows above it. The suite starts with
   an empty kernel cache.
 
