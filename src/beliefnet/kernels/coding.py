@@ -16,7 +16,7 @@ SLOTS = 1024
 _SLOT_SHIFT = np.uint64(54)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _KEY_BYTES = 12  # also the longest string that an Arrow view holds in itself
-_MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], dtype=np.uint64).view(np.int64)
+_MASKS = (255 * np.tri(_KEY_BYTES + 1, 16, -1, np.uint8)).view(np.int64)  # by size, of two words
 
 
 def _loader(integer: Any) -> Any:
@@ -51,6 +51,26 @@ def factorize(
     of the column. A line of `found` is a value's address, size, frequency and two words of key.
     Returns -1 as soon as `found` is too short.
     """
+    # Each layout gets a loop of its own.
+    if layout == WORDS:
+        return _factorize(WORDS, buffers, offset, index, slots, found, count)
+    if layout == VIEWS:
+        return _factorize(VIEWS, buffers, offset, index, slots, found, count)
+    if layout == OFFSETS_32:
+        return _factorize(OFFSETS_32, buffers, offset, index, slots, found, count)
+    return _factorize(OFFSETS_64, buffers, offset, index, slots, found, count)
+
+
+@kernel(inner=True, borrows=True)
+def _factorize(
+    layout: int,
+    buffers: int,
+    offset: int,
+    index: NDArray[np.int8],
+    slots: NDArray[np.int8],
+    found: NDArray[np.int64],
+    count: int,
+) -> int:
     validity, cells = _int64_at(buffers), _int64_at(buffers + 8)
     text = end = 0
     if layout == OFFSETS_32:
@@ -80,8 +100,9 @@ def factorize(
                 first, last = _int64_at(cells + 8 * at), _int64_at(cells + 8 * at + 8)
             address, size = text + first, last - first
             if address + _KEY_BYTES <= end:
-                low = _int64_at(address) & _MASKS[min(size, 8)]
-                high = _int32_at(address + 8) & _MASKS[min(max(size - 8, 0), 4)]
+                kept = np.uint64(min(size, _KEY_BYTES))
+                low = _int64_at(address) & _MASKS[kept, 0]
+                high = _int32_at(address + 8) & _MASKS[kept, 1]
             else:  # whole words would reach past the buffer
                 low = high = 0
                 for byte in range(size):
