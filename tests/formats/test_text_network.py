@@ -82,3 +82,9 @@ def test_mistakes_name_their_line(tmp_path, line, message):
 def test_a_cycle_is_spelled_out(tmp_path):
     with pytest.raises(bn.InputError, match="cycle: a -> b -> a"):
         loaded(tmp_path, ".txt", "a -> b -> a")
+
+
+def test_a_double_arrow_is_no_part_of_a_name(tmp_path):
+    (tmp_path / "net.txt").write_text("a <-> b")
+    with pytest.raises(bn.InputError, match="left to right"):
+        bn.load(tmp_path / "net.txt")

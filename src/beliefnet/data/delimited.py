@@ -46,7 +46,7 @@ class DelimitedFile:
         if 10 * head.count("\0") > len(head):
             raise InputError(f"{path} is not text, or is UTF-16 with no mark: name its `encoding`.")
         lines = list(islice(_lines(head), HEAD_ROWS))
-        separator = _find_separator(lines, may_be_spaced=extension(path) != ".csv")
+        separator = _find_separator(lines, may_be_spaced=extension(path) not in (".csv", ".tsv"))
         rows, ends = _head_rows(lines, separator)
         header = find_header(rows, wanted, str(path))
         self._skipped_lines = ends[header.skipped - 1] if header.skipped else 0

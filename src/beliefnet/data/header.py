@@ -111,8 +111,12 @@ def _without_footer(frame: pl.DataFrame, where: str) -> pl.DataFrame:
         first, *others = (tidy("" if cell is None else str(cell)) for cell in frame.row(place))
         if not first and not any(others):
             continue
-        is_prose = _PROSE.search(first) and not _is_value(first)
-        if not (_TOTAL.fullmatch(first) or (is_prose and not any(others))):
+        is_prose = _PROSE.search(first) and not _is_value(first) and not any(others)
+        is_total = _TOTAL.fullmatch(first) and not any(
+            cell and not is_number(cell) and (column == column[place]).sum() > 1
+            for cell, column in zip(others, frame.get_columns()[1:], strict=True)
+        )
+        if not (is_total or (is_prose and not _starts_like_cases(first, frame))):
             break
         if (frame.to_series(0) == frame.item(place, 0)).sum() > 1:
             break
@@ -121,8 +125,15 @@ def _without_footer(frame: pl.DataFrame, where: str) -> pl.DataFrame:
     return frame.head(end)
 
 
+def _starts_like_cases(text: str, frame: pl.DataFrame) -> bool:
+    """Whether words alone in a row, such as "New York", could be a case with blanks."""
+    cases = [row[0] for row in frame.head(HEAD_ROWS).rows() if row[0] and any(row[1:])]
+    most = max((len(str(cell).split()) for cell in cases), default=0)
+    return text[0].isalnum() and ":" not in text and len(text.split()) <= most
+
+
 def _table_start(rows: list[list[str]], width: int) -> int:
-    """The first well filled row, unless a fuller or separate one below is clearly the header."""
+    """The first well filled row, unless it could be a title and a later one is clearly a header."""
     filled = [sum(map(bool, row)) for row in rows[: _MOST_TITLES + 1]]
     most = max(filled)
     if most == 0:
@@ -130,9 +141,11 @@ def _table_start(rows: list[list[str]], width: int) -> int:
     start = 0
     while 2 * filled[start] <= most and not (filled[start] and _lacks_corner(rows[start], most)):
         start += 1
+    most = min(most, width)  # a title may hold more commas than a case
+    is_odd = filled[start] != most or rows[start][0].startswith("#")
     for place in range(start + 1, len(filled)):
         is_apart = filled[place - 1] == 0 and width > 1
-        if filled[place] >= most and (filled[start] < most or is_apart):
+        if filled[place] == most and (is_odd or is_apart) and not rows[place][0].startswith("# "):
             body = [row for row in rows[place + 1 :] if any(row)]
             is_clear = 2 * _header_lead(rows[place], body) > min(most, _MOST_JUDGED)
             return place if is_clear and rows[place] != rows[start] else start
@@ -162,7 +175,9 @@ def _header_lead(first: list[str], body: list[list[str]]) -> int:
     numbers = [int(cell) for cell in first if cell.isascii() and cell.isdigit() and len(cell) < 9]
     if len(numbers) >= min(3, max(2, len(first))) and len(numbers) >= len(first) - 2:
         counts_up = numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-        if counts_up and first not in body:  # years, or pandas' 0, 1, 2
+        is_usual = numbers[0] in (0, 1) or numbers[0] > 1000  # pandas' 0, 1, 2, or years
+        is_case = all(cell in _below(place, body) for place, cell in enumerate(first))
+        if counts_up and is_usual and not is_case and first not in body:
             return len(first)
     lead = 0
     for place, cell in enumerate(first[:_MOST_JUDGED]):

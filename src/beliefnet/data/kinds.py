@@ -115,7 +115,7 @@ class Typist:
         if is_asked or is_grouped or name in self._table.categorical:
             return self._with_states(column)
         measured = self._measure(column)
-        if measured.is_plainly_fractions:
+        if measured.is_plainly_fractions and not names_codes(name, is_whole=False):
             self.numbers[name] = measured.numbers
             return Column(name, "continuous", blanks=column.blanks, recode=column.recode)
         if name not in self._mentioned and (why := measured.why_left_out(name)):
@@ -123,7 +123,7 @@ class Typist:
         is_asked = options.continuous is True and len(measured.values) > 0
         if not is_asked and not measured.is_measurement:
             return self._with_states(column)
-        if measured.is_whole and not is_asked and names_codes(name):
+        if not is_asked and names_codes(name, measured.is_whole):
             return replace(self._with_states(column), reason="codes, to judge by its name")
         self.numbers[name] = measured.numbers
         return self._without_words(replace(column, kind="continuous"), measured.words)

@@ -24,6 +24,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ID_WORDS = {"id", "nbr", "nr", "number", "key", "uuid", "guid", "mrn", "identifier"}
 _ROW_WORDS = {"row", "index", "unnamed", "no", "no."}
 _CODE_WORDS = {"code", "cd", "zip", "zipcode", "postcode", "type", "category", "class", "icd"}
+_DOTTED_CODE_WORDS = {"code", "icd"}  # as the diagnosis 250.01
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,9 @@ def measure(cells: Cells, column: Column, notation: Notation, is_asked: bool) ->
     return Measured(numbers, words)
 
 
-def names_codes(name: str) -> bool:
-    """Whether whole numbers under this name stand for kinds of things, not amounts."""
-    return _last_word(name) in _CODE_WORDS | _ID_WORDS
+def names_codes(name: str, is_whole: bool) -> bool:
+    """Whether numbers under this name stand for kinds of things, not amounts."""
+    return _last_word(name) in (_CODE_WORDS | _ID_WORDS if is_whole else _DOTTED_CODE_WORDS)
 
 
 def _last_word(name: str) -> str:

@@ -11,8 +11,8 @@ from beliefnet.core.errors import InputError
 from beliefnet.core.variable import label
 
 BLANKS = frozenset(
-    ["", "?", "NA", "na", "N/A", "n/a", "NaN", "nan", "NAN", "null", "Null", "NULL", "#N/A", "<NA>"]
-)
+    ["", "?", "NA", "na", "N/A", "N/a", "n/a", "NaN", "nan", "NAN", "null", "Null", "NULL"]
+) | {"#N/A", "#NULL!", "<NA>", "NaT"}  # as Excel, SPSS and pandas write them
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _BY_MARK = {

@@ -22,7 +22,7 @@ from beliefnet.models.network import Network
 
 _STRING_OR_COMMENT = re.compile(rf'{STRING}|“[^“”]*+”|#.*|["“”\0]')
 _PLACEHOLDER = re.compile(r"\0(\d+)\0")
-_ARROW = re.compile(r"(?:--?|[–—])>|→")  # word processors change what is typed
+_ARROW = re.compile(r"(?:-{1,3}|[–—])>|[→⟶]")  # word processors change what is typed
 _OPENING = re.compile(r"[Pp]\s*\(")
 _CLOSING = re.compile(r"\)\s*+=")
 _PLAIN = re.compile(r"[\w.+/%'?-]+(?: [\w.+/%'?-]+)*")
@@ -82,7 +82,7 @@ class _Reader:
 
     def read_arcs(self, line: _Line, number: int) -> None:
         steps = _ARROW.split(line.text, MAX_FILE_VARIABLES)
-        if any(":" in step or "<-" in step for step in steps):
+        if "<-" in line.text or any(":" in step for step in steps):
             raise InputError("Arcs run left to right, on a line of their own: 'cause -> effect'.")
         for causes, effects in pairwise(map(line.names, steps)):
             self._arc_count += len(causes) * len(effects)
