@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from beliefnet.core.errors import InputError as InputError
     from beliefnet.core.errors import LimitError as LimitError
     from beliefnet.core.settings import settings as settings
+    from beliefnet.data.options import TableFile as TableFile
     from beliefnet.formats.files import load as load
     from beliefnet.formats.files import load_evidence as load_evidence
     from beliefnet.formats.files import save as save
@@ -62,6 +63,7 @@ _HOMES = {
     "Recommender": "apps.recommender",
     "Rules": "learn.rules",
     "Table": "local.table",
+    "TableFile": "data.options",
     "arc_strength": "learn.strength",
     "compare": "learn.compare",
     "cross_validate": "learn.folds",

@@ -170,3 +170,47 @@ def test_hospital_records_end_to_end(command):
     dead = command("query hospital.json readmitted --given discharge_disposition_id=11 --json")
     assert dead["posterior"]["readmitted"]["NO"] > 0.95
     assert "weight" in command(f"explain hospital.json --case {records} --row 2 --json")["values"]
+
+
+def test_a_later_table_takes_the_options_that_describe_its_file(command):
+    bn.save(bn.Network([bn.Table("size", ["<2", ">=2"], [0.25, 0.75])]), "size.json")
+    Path("later.csv").write_text("size;имя\n1,234;я\n", encoding="cp1251")
+    assert "`--decimal ,`" in command("complete size.json later.csv", 2)
+    assert "имя" in command("complete size.json later.csv --decimal , --encoding cp1251")
+    assert "-1.386" in command("evaluate size.json later.csv --decimal ,")
+    assert "-0.287" in command("evaluate size.json later.csv --decimal .")
+
+
+def test_a_case_is_read_as_the_rows_of_its_table_are(command, net):
+    Path("rows.csv").write_text("Age,Fever,Disease\n,,\nolder,yes,flu.\nunborn,no,flu\n")
+    for row, given in (1, {}), (2, PATIENT), (3, {"Fever": "no"}):
+        found = command(
+            f"query net.json Disease --case rows.csv --row {row} --unknown blank --json"
+        )
+        wanted = net.query(["Disease"], given)["Disease"]["flu"]
+        assert found["posterior"]["Disease"]["flu"] == pytest.approx(wanted)
+    bn.save(bn.Network([bn.Table("size", ["<2", ">=2"], [0.25, 0.75])]), "size.json")
+    Path("rows.csv").write_text("size;id\n1.500;a\n0,5;b\n")
+    found = command("query size.json --case rows.csv --row 1 --json")
+    assert found["posterior"]["size"][">=2"] == 1
+
+
+def test_an_output_replaces_no_other_output_or_read_only_file(command, monkeypatch):
+    assert "both" in command("learn cases.csv -o out.json --report out.json", 2)
+    # Permissions would not bind a test that runs as root.
+    monkeypatch.setattr(os, "access", lambda path, how: how != os.W_OK or Path(path).is_dir())
+    assert "read-only" in command("learn cases.csv -o net.json", 2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and ulimit")
+@pytest.mark.parametrize("ending", ["-o old.xlsx", "> /dev/full"])
+def test_a_full_disk_ends_in_one_message_and_leaves_nothing(command, tmp_path, ending):
+    command("sample net.json -n 1 -o old.xlsx")
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.*")}
+    main = "from beliefnet.cli.main import main; main()"
+    line = f"ulimit -f 4; '{sys.executable}' -B -c '{main}' sample net.json -n 3 {ending}"
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    ended = subprocess.run(line, shell=True, capture_output=True, text=True, env=environment)
+    assert (ended.returncode, ended.stderr.count("\n")) == (2, 1), ended.stderr
+    assert before == {path: path.read_bytes() for path in tmp_path.glob("*.*")}
+    assert not [*tmp_path.glob("tmp*"), *tmp_path.glob("beliefnet-*")]

@@ -2,6 +2,7 @@ import contextlib
 import csv
 import gzip
 import io
+import os
 import random
 import zipfile
 
@@ -283,3 +284,49 @@ def test_hospital_records():
     assert len(found["discharge_disposition_id"].states) == 26
     assert len(found["diag_1"].states) == 716
     assert found["A1Cresult"].states == (">7", ">8", "None", "Norm")
+
+
+@pytest.mark.parametrize("last", ["total,f", "not known,"])
+def test_a_last_case_is_not_taken_for_a_sum_or_a_note(tmp_path, last):
+    path = tmp_path / "cases.csv"
+    path.write_text("resection,sex\n" + "partial,f\nnot done,m\n" * 5 + last)
+    assert read(path).total == 11
+
+
+def test_spaces_do_not_split_the_one_column_of_a_tsv_file(tmp_path):
+    path = tmp_path / "cases.tsv"
+    path.write_text("home town\n" + "New York\nLos Angeles\n" * 5)
+    assert columns(path)["home town"].states == ("Los Angeles", "New York")
+
+
+def test_dotted_codes_are_states():
+    codes = [f"{250 + row % 30}.01" for row in range(90)]
+    found = columns({"diag_code": codes, "dose": codes})
+    assert (len(found["diag_code"].states), found["dose"].kind) == (30, "continuous")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused(tmp_path):
+    os.mkfifo(tmp_path / "cases.csv")
+    with pytest.raises(InputError, match="is a pipe"):
+        read(tmp_path / "cases.csv")
+
+
+@pytest.mark.parametrize(
+    "title", ["Smith, Jones, and Lee, 2020\n\n", "# a, b, c\n# by me\n", "# one, two\n# 3, 4\n"]
+)
+def test_a_title_may_hold_as_many_commas_as_a_case(tmp_path, title):
+    path = tmp_path / "cases.csv"
+    path.write_text(title + "sex,age\n" + "f,1\nm,2\n" * 9)
+    assert {name: c.states for name, c in columns(path).items()} == {
+        "sex": ("f", "m"),
+        "age": ("1", "2"),
+    }
+
+
+@pytest.mark.parametrize("text", ["1,2,3\n" + "1,3,3\n2,2,1\n" * 3, "34,35\n" + "51,8\n2,77\n" * 3])
+def test_a_first_case_that_counts_up_is_no_header(tmp_path, text):
+    path = tmp_path / "cases.csv"
+    path.write_text(text)
+    with pytest.warns(BeliefnetWarning, match="no header"):
+        assert read(path).total == 7

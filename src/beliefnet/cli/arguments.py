@@ -76,30 +76,31 @@ def findings_of(
     case: Path | None,
     row: int | None,
     asked: list[str] | None = None,
+    unknown: str = "error",
 ) -> dict[str, Any]:
     """The findings of `--case`, less the variables `asked` about, then those of `--given`."""
     from beliefnet.models.findings import parse_findings
 
     if case is None and row is not None:
         raise InputError("--row picks a row of the table that --case names.")
-    found = {} if case is None else _case_findings(model, case, row)
+    found = {} if case is None else _case_findings(model, case, row, asked or [], unknown)
     kept = {name: value for name, value in found.items() if name not in (asked or ())}
     return kept | parse_findings(given or (), model.schema)
 
 
-def _case_findings(model: Any, case: Path, row: int | None) -> dict[str, Any]:
+def _case_findings(
+    model: Any, case: Path, row: int | None, asked: list[str], unknown: str
+) -> dict[str, Any]:
     from beliefnet.core.files import extension
 
     if extension(case) == ".evid":
         return bn.load_evidence(case, model)
     import numpy as np
 
-    from beliefnet.data.frames import read_frame
+    from beliefnet.data.frames import read_row
 
-    table = read_frame(case)
-    if (row is None and len(table) != 1) or (row or 1) > len(table):
-        raise InputError(f"{case} has {len(table):,} rows; pick one of them with --row.")
-    (rows,) = model.records(table.slice((row or 1) - 1, 1)).map(lambda rows: rows)
+    records = model.records(read_row(case, row, list(model.columns)), unknown, ignore=asked)
+    (rows,) = records.map(lambda rows: rows)
     codes, numbers = rows.codes[:, 0], rows.numbers[:, 0]
     return model.schema.values_of(
         codes, numbers, model.schema.merged(codes >= 0, ~np.isnan(numbers))
@@ -107,11 +108,12 @@ def _case_findings(model: Any, case: Path, row: int | None) -> dict[str, Any]:
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:
-    """Refuse, before any long work, an output that has no folder or would replace an input."""
+    """Refuse, before any long work, an output that cannot be written or would replace an input."""
+    from beliefnet.core.files import check_writable
+
     if output is None:
         return
-    if not output.parent.is_dir():
-        raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
+    check_writable(output)
     for source in inputs:
         if source is not None and output.exists() and source.exists() and output.samefile(source):
             raise InputError(f"Writing {output} would replace an input. Choose another name.")

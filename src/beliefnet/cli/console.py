@@ -24,9 +24,9 @@ def show(result: Any, as_json: bool) -> None:
     """Print a result, or the plain data of its `to_dict`."""
     if as_json:
         data = result.to_dict() if hasattr(result, "to_dict") else result
-        print(json.dumps(_finite(data), indent=2))
+        print(json.dumps(_finite(data), indent=2), flush=True)
     else:
-        print(result)
+        print(result, flush=True)
 
 
 def write_tables(tables: Iterable[Any], output: Path | None) -> None:
@@ -35,6 +35,7 @@ def write_tables(tables: Iterable[Any], output: Path | None) -> None:
 
     if output is None:
         write_csv(tables, sys.stdout.buffer)
+        sys.stdout.flush()
     else:
         write_table(tables, output)
         note(f"Wrote {output}.")

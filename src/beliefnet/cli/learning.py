@@ -34,6 +34,8 @@ def learn(
     """Learn arcs and probabilities from cases, an expert's network and rules."""
     _check_model_output(output, cases, typed["rules"], typed["prior"])
     check_output(report, cases, typed["rules"], typed["prior"])
+    if report is not None and report.resolve() == output.resolve():
+        raise InputError(f"The model and the report cannot both be written to {output}.")
     mixture = mixture_options(components, keep)
     is_dynamic = dynamic or sequence is not None or time is not None
     if bool(mixture) + is_dynamic + (report is not None) > 1:

@@ -1,6 +1,8 @@
 """The `beliefnet` command. Commands import the library only when they run."""
 
 import gc
+import os
+import re
 import signal
 import sys
 import warnings
@@ -11,10 +13,13 @@ import typer
 import beliefnet as bn
 from beliefnet.cli import advice, files, learning, questions, recommending, validation
 from beliefnet.cli.console import ProgressBars, note
+from beliefnet.cli.options import LEARNING
 from beliefnet.core.errors import BeliefnetError, BeliefnetWarning
 from beliefnet.core.progress import display
 
 BAD_INPUT = 2
+_ASSIGNED = re.compile(r'\b(decimal|method|missing|search|unknown)="([\w.,]+)"')
+_MENTIONED = re.compile(f"`({'|'.join(LEARNING)}|memory_limit)`")
 
 app = typer.Typer(
     add_completion=False,
@@ -67,17 +72,25 @@ def run(arguments: list[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", BeliefnetWarning)
-            warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
+            warnings.showwarning = lambda message, *_, **__: note(f"Note: {_with_flags(message)}")
             app(_one_flag_a_finding(arguments), prog_name="beliefnet")
     except SystemExit as stop:
         return int(stop.code or 0)
     except BeliefnetError as error:
+        note(f"Error: {_with_flags(error)}")
+    except OSError as error:  # named files raise InputError, so this is mostly standard output
         note(f"Error: {error}")
     except MemoryError:
         note("Error: this machine has too little memory for the job.")
     finally:
         display.reset(shown_before)
     return BAD_INPUT
+
+
+def _with_flags(message: object) -> str:
+    """The library names options as Python spells them."""
+    text = _ASSIGNED.sub(r"`--\1 \2`", str(message))
+    return _MENTIONED.sub(lambda match: f"`--{match[1].replace('_', '-')}`", text)
 
 
 def _one_flag_a_finding(arguments: list[str]) -> list[str]:
@@ -95,8 +108,12 @@ def main() -> None:
     # A label that the terminal cannot show must not end the run.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Leave through the `finally` blocks that remove half-written files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     gc.set_threshold(100_000)  # imports and model files make many objects, and few cycles
     status = run(sys.argv[1:])
+    if status == BAD_INPUT:  # results that could not be written must not fail again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # spares the last collection
     sys.exit(status)

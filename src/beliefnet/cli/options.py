@@ -21,6 +21,12 @@ def _option(kind: Any, metavar: str, text: str) -> Any:
 
 
 MACHINE = {"threads": Threads, "scheduler": Scheduler}
+FILE = {
+    "names": _option(list[str], "A,B", "Column names, for a file with no header."),
+    "encoding": _option(str, "NAME", "The file's encoding, where the guess is wrong."),
+    "sheet": _option(str, "NAME", "The sheet of a workbook."),
+    "decimal": _option(str, ".|,", "The decimal mark, where the file leaves it ambiguous."),
+}
 READING = {
     "missing": _option(str, "model|state", "Blanks are unknown values, or a state of their own."),
     "discrete": _option(list[str], "A,B", "Columns whose values are states."),
@@ -30,12 +36,9 @@ READING = {
     "blanks": _option(list[str], "TEXT|COLUMN=A,B", "More spellings of a blank."),
     "recode": _option(list[str], "COLUMN=TABLE", "A table of two columns: old label, new label."),
     "rare": _option(list[str], "N|COLUMN=N", "Pool the states with fewer than N cases."),
-    "names": _option(list[str], "A,B", "Column names, for a file with no header."),
     "ignore": _option(list[str], "A,B", "Columns to leave out."),
     "weights": _option(str, "COLUMN", "The column that says how many cases each row stands for."),
-    "encoding": _option(str, "NAME", "The file's encoding, where the guess is wrong."),
-    "sheet": _option(str, "NAME", "The sheet of a workbook."),
-    "decimal": _option(str, ".|,", "The decimal mark, where the file leaves it ambiguous."),
+    **FILE,
 }
 PRIOR_WEIGHT = {
     "ess": _option(float, "N", "How many cases the prior is worth."),

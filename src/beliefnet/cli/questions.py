@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import beliefnet as bn
 from beliefnet.cli.arguments import (
     CaseFile,
     CasesFile,
@@ -26,7 +27,7 @@ from beliefnet.cli.arguments import (
     load_static,
 )
 from beliefnet.cli.console import show, write_tables
-from beliefnet.cli.options import MACHINE, applied, items, taking
+from beliefnet.cli.options import FILE, MACHINE, applied, items, taking
 from beliefnet.core.errors import InputError
 
 _Target = Annotated[str, Option(metavar="NAME", help="The variable to predict.")]
@@ -40,6 +41,7 @@ def query(
     given: Findings = None,
     case: CaseFile = None,
     row: RowNumber = None,
+    unknown: Unknown = "error",
     do: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Set a variable by intervention.")
     ] = None,
@@ -57,7 +59,7 @@ def query(
     names = [model.schema.typed(name).name for name in targets] if targets else None
     posterior = model.query(
         names,
-        findings_of(model, given, case, row, names),
+        findings_of(model, given, case, row, names, unknown),
         method=method,
         samples=samples,
         seed=seed,
@@ -72,6 +74,7 @@ def explain(
     given: Findings = None,
     case: CaseFile = None,
     row: RowNumber = None,
+    unknown: Unknown = "error",
     top: Annotated[int | None, Option(metavar="K", help="The K best explanations.")] = None,
     over: Annotated[
         list[str] | None, Option(metavar="A,B", help="Explain these, and sum the others out.")
@@ -84,7 +87,7 @@ def explain(
     model = load_static(model_file)
     names = [model.schema.typed(name).name for text in over or () for name in items(text)]
     found = model.explanations(
-        findings_of(model, given, case, row, names),
+        findings_of(model, given, case, row, names, unknown),
         1 if top is None else top,
         names or None,
         threads=threads,
@@ -98,7 +101,7 @@ def explain(
         show("\n".join(f"{rank}. {one}" for rank, one in enumerate(found, 1)), as_json)
 
 
-@taking(MACHINE)
+@taking(FILE, MACHINE)
 def predict(
     model_file: ModelFile,
     cases: CasesFile,
@@ -112,23 +115,27 @@ def predict(
 
     check_output(output, cases, model_file)
     model = load_static(model_file)
-    with applied(typed):
-        write_tables(
-            prediction_tables(model, cases, model.schema.typed(target).name, unknown), output
-        )
+    name = model.schema.typed(target).name
+    with applied(typed) as options:
+        table = bn.TableFile(cases, **options)
+        write_tables(prediction_tables(model, table, name, unknown), output)
 
 
+@taking(FILE)
 def complete(
     model_file: ModelFile,
     cases: CasesFile,
     output: TableOutput = None,
     unknown: Unknown = "error",
     threads: Threads = None,
+    **typed: Any,
 ) -> None:
     """Fill each row's blanks with their most probable values."""
     check_output(output, cases, model_file)
+    with applied(typed) as options:
+        table = bn.TableFile(cases, **options)
     write_tables(
-        [load_static(model_file).complete(cases, unknown=unknown, threads=threads)], output
+        [load_static(model_file).complete(table, unknown=unknown, threads=threads)], output
     )
 
 
@@ -148,6 +155,7 @@ def sample(
     write_tables([model.sample(count, seed=seed, **options)], output)
 
 
+@taking(FILE)
 def decode(
     model_file: ModelFile,
     steps: Annotated[Path, Argument(metavar="STEPS", help="A table with one row a step.")],
@@ -157,12 +165,15 @@ def decode(
     unknown: Unknown = "error",
     threads: Threads = None,
     as_json: Json = False,
+    **typed: Any,
 ) -> None:
     """Fill a table of steps with the most probable path of a dynamic network."""
     check_output(output, steps, model_file)
     model = load_as(model_file, "DynamicNetwork")
+    with applied(typed) as reading:
+        table = bn.TableFile(steps, **reading)
     options = {"sequence": sequence, "time": time, "unknown": unknown, "threads": threads}
     if as_json:
-        show(model.explain(steps, **options), as_json)
+        show(model.explain(table, **options), as_json)
     if output or not as_json:
-        write_tables([model.complete(steps, **options)], output)
+        write_tables([model.complete(table, **options)], output)

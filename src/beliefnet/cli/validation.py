@@ -16,11 +16,11 @@ from beliefnet.cli.arguments import (
     load_static,
 )
 from beliefnet.cli.console import note, show
-from beliefnet.cli.options import LEARNING, MACHINE, applied, taking
+from beliefnet.cli.options import FILE, LEARNING, MACHINE, applied, taking
 from beliefnet.core.text import aligned
 
 
-@taking(MACHINE)
+@taking(FILE, MACHINE)
 def evaluate(
     model_file: ModelFile,
     cases: CasesFile,
@@ -32,8 +32,8 @@ def evaluate(
     """How well a model fits cases, and predicts a target, beside a baseline."""
     model = load_static(model_file)
     name = None if target is None else model.schema.typed(target).name
-    with applied(typed):
-        show(bn.evaluate(model, cases, name, unknown=unknown), as_json)
+    with applied(typed) as options:
+        show(bn.evaluate(model, bn.TableFile(cases, **options), name, unknown=unknown), as_json)
 
 
 @taking(LEARNING, MACHINE)

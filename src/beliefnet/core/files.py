@@ -46,11 +46,24 @@ def read_bytes(path: FilePath, limit: int) -> bytes:
     return b"".join(pieces)
 
 
+def check_writable(path: FilePath) -> None:
+    """Call it before long work. A read-only file is refused, though its folder could replace it."""
+    target = Path(os.path.realpath(path))
+    if not os.path.isdir(target.parent):
+        raise InputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+    if os.path.exists(target) and not target.is_file():
+        raise InputError(f"Cannot write {path}: it is not a regular file.")
+    for place in target.parent, target:
+        if os.path.exists(place) and not os.access(place, os.W_OK):
+            raise InputError(f"Cannot write {path}: {place} is read-only.")
+
+
 @contextmanager
 def writing(path: FilePath) -> Iterator[BinaryIO]:
     """A file, gzipped if so named, that replaces `path` only once the block ends well."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".beliefnet-{uuid.uuid4().hex}.part")
+    check_writable(path)
     try:
         with open(draft, "wb") as file:
             if is_gzipped(path):
@@ -61,8 +74,6 @@ def writing(path: FilePath) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
-            if not target.is_file():
-                raise InputError(f"Cannot write {path}: it is not a regular file.")
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:

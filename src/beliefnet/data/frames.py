@@ -1,6 +1,7 @@
 """Plain tables in and out, for work that needs no coding of a whole table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache, partial
 from typing import Any
@@ -13,23 +14,39 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
 from beliefnet.data import cluster
+from beliefnet.data.chunks import InMemory
 from beliefnet.data.column import Column
 from beliefnet.data.libraries import is_instance
 from beliefnet.data.notation import Notation, is_date, tidy
 from beliefnet.data.options import ColumnOptions
 from beliefnet.data.raw import for_columns
 from beliefnet.data.series import to_series, to_text
-from beliefnet.data.sources import columns_of, open_source
+from beliefnet.data.sources import Source, columns_of, open_source
 from beliefnet.data.writing import write_csv as write_csv
 from beliefnet.data.writing import write_table as write_table
 
 
 def read_frame(
-    source: Any, options: ColumnOptions | None = None, keeps_empty_rows: bool = False
+    source: Any,
+    options: ColumnOptions | None = None,
+    keeps_empty_rows: bool = False,
+    known: Sequence[str] = (),
 ) -> pl.DataFrame:
     """The cells as they are: from a text file, all text."""
-    opened = open_source(source, options or ColumnOptions(), keeps_empty_rows=keeps_empty_rows)
+    opened = open_source(source, options or ColumnOptions(), known, keeps_empty_rows)
     return pl.concat(opened.pieces.map(_to_frame, opened.names), how="vertical_relaxed")
+
+
+def read_row(source: Any, number: int | None, known: Sequence[str]) -> Source:
+    """One row, numbered from 1 as predictions are, and written in the whole table's notation."""
+    opened = open_source(source, ColumnOptions(), known, keeps_empty_rows=True)
+    table = read_frame(opened)
+    if number is None:
+        table = table.filter(pl.any_horizontal(pl.all().is_not_null()))
+    if len(table) != 1 if number is None else number > len(table):
+        raise InputError(f"{opened.where} has {len(table):,} rows; pick one of them with --row.")
+    row = table.slice((number or 1) - 1, 1)
+    return replace(opened, pieces=InMemory([row]), where=f"the case from {opened.where}")
 
 
 def labels_in(series: pl.Series) -> pl.Series:

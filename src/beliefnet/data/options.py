@@ -1,12 +1,14 @@
 """What a user can say about how a table is read."""
 
 import codecs
+import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from beliefnet.core.checks import one_of
 from beliefnet.core.errors import InputError, unknown_name
+from beliefnet.core.files import FilePath
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,29 @@ class ColumnOptions:
         for one, other in _EXCLUSIVE:
             if both := set(self.listed(one)).intersection(self.listed(other)):
                 raise InputError(f"{min(both)!r} is named in both {one} and {other}.")
+
+
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    """A table's path, with what the file leaves open. It goes wherever a table does."""
+
+    path: FilePath
+    _: KW_ONLY
+    names: Any = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def applied_to(self, options: ColumnOptions) -> ColumnOptions:
+        given = {key: value for key, value in vars(self).items() if value is not None}
+        del given["path"]
+        return replace(options, **given)
 
 
 _BY_COLUMN = (

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from beliefnet.data.chunks import Chunks, InMemory, Loader, Streamed
 from beliefnet.data.header import HEAD_ROWS, MAX_COLUMNS, Wanted
 from beliefnet.data.libraries import is_instance
 from beliefnet.data.notation import decimal_mark
-from beliefnet.data.options import ColumnOptions, as_list
+from beliefnet.data.options import ColumnOptions, TableFile, as_list
 from beliefnet.data.series import to_series
 
 PIECE_CELLS = 2_000_000
@@ -41,6 +42,10 @@ def open_source(
     source: Any, options: ColumnOptions, known: Sequence[str] = (), keeps_empty_rows: bool = False
 ) -> Source:
     """`known` are a model's columns: they name a file with no header, and settle letter case."""
+    if isinstance(source, Source):
+        return source
+    if isinstance(source, TableFile):
+        options = source.applied_to(options)
     if isinstance(source, str | os.PathLike):
         opened = _open_file(source, options, Wanted(options.names, known, keeps_empty_rows))
     else:
@@ -75,7 +80,8 @@ def _open_table(table: Any) -> Source:
     if isinstance(table, Mapping):
         return Source(_names(table), InMemory([_equal_columns(table)]))
     if hasattr(table, "__arrow_c_stream__"):
-        return _open_table(pl.DataFrame(table))
+        with suppress(pl.exceptions.SchemaError):  # a single column has such a stream too
+            return _open_table(pl.DataFrame(table))
     raise InputError(
         "Cases must be a path, a pandas, Polars, Arrow or Dask table, or a dict of columns, "
         f"not {type(table).__name__}."
@@ -117,6 +123,8 @@ def _open_file(path: FilePath, options: ColumnOptions, wanted: Wanted) -> Source
         return replace(_open_table(read_arff(path)), where=where)
     if kind in _MODEL_EXTENSIONS or kind in (".xls", ".ods", ".zip"):
         raise InputError(f"{path} is not a table in CSV, TSV, Parquet, xlsx or ARFF.")
+    if Path(path).is_fifo():
+        raise InputError(f"{path} is a pipe, and a table is read more than once. Save it first.")
     from beliefnet.data.delimited import DelimitedFile
 
     file = DelimitedFile(path, wanted, options)

@@ -1,5 +1,6 @@
 """Writing a table, whole or not at all, without holding all of it in memory."""
 
+import io
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -77,7 +78,11 @@ def _write_sheet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     import xlsxwriter
 
     settings = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    with xlsxwriter.Workbook(file, {**settings, "nan_inf_to_errors": True}) as book:
+    packed = io.BytesIO()  # a failed archive would go on writing to `file` once that is closed
+    with tempfile.TemporaryDirectory(prefix="beliefnet-") as directory:
+        book = xlsxwriter.Workbook(
+            packed, {**settings, "nan_inf_to_errors": True, "tmpdir": directory}
+        )
         sheet, row = book.add_worksheet(), 0
         for frame in frames:
             check_limit(row + frame.height, _SHEET_ROWS, "Rows in a sheet", "Write CSV.")
@@ -90,3 +95,8 @@ def _write_sheet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
                     elif cell is not None:
                         sheet.write(row, column, cell)
                 row += 1
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+    file.write(packed.getbuffer())
