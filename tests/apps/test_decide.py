@@ -180,3 +180,10 @@ def test_a_spreadsheet_of_utilities_reads_as_typed(confounded, tmp_path):
 def test_bad_utilities_are_named(confounded, table, message):
     with pytest.raises(bn.InputError, match=message):
         bn.decide(confounded, table)
+
+
+def test_utilities_are_read_in_the_notation_of_their_file(tmp_path):
+    net = bn.Network([bn.Table("ill", ["no", "yes"], [0.5, 0.5])])
+    path = tmp_path / "utilities.csv"
+    path.write_text("action;ill;utility\nwait;no;0,5\nWait;yes;-3.000\ntreat; *;-1.200,5\n")
+    assert dict(bn.decide(net, path).expected_utility) == {"wait": -1499.75, "treat": -1200.5}

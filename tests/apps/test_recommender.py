@@ -111,3 +111,10 @@ def test_command_line(log, tmp_path, capsys):
     assert capsys.readouterr().out.split()[::4] == ["case", "guitar"]
     assert run(["recommend", model, "--batch", events, "--top", "2"]) == 0
     assert len(capsys.readouterr().out.splitlines()) == 1 + 2 * 600
+
+
+def test_the_columns_of_a_log_match_whatever_their_case():
+    events = {"User": [1, 1, 2, 2], "ITEM": ["tea", "milk", "Tea", "milk"]}
+    with pytest.warns(bn.BeliefnetWarning, match="only in case"):
+        model = bn.Recommender.learn(events)
+    assert {item for item, _ in model.recommend(["milk"])} == {"tea", "Tea"}

@@ -1,5 +1,6 @@
 """Reading a table of utilities."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
@@ -13,6 +14,10 @@ from beliefnet.core.types import BLANK, Floats
 from beliefnet.core.variable import label, loose_label
 from beliefnet.data.column import Column
 from beliefnet.data.frames import read_frame
+from beliefnet.data.notation import Notation, tidy
+from beliefnet.data.options import ColumnOptions
+from beliefnet.data.sources import Source, open_source
+from beliefnet.data.states import merge_spellings
 from beliefnet.models.findings import parse_findings
 from beliefnet.models.model import Model
 
@@ -40,9 +45,10 @@ def read_utilities(
     source: Any, model: Model, interventions: Mapping[str, Mapping[str, Any]]
 ) -> Utilities:
     """A row with blanks covers every state there, and a row with fewer blanks overrides it."""
-    cells = read_frame(source).to_dict(as_series=False)
-    actions = [label(cell).strip() if cell is not None else "" for cell in _take(cells, "action")]
-    values = [Column("utility", "continuous").number(cell) for cell in _take(cells, "utility")]
+    opened = open_source(source, ColumnOptions())
+    cells = read_frame(opened).to_dict(as_series=False)
+    actions = _actions(_take(cells, "action"))
+    values = _values(_take(cells, "utility"), opened)
     if not actions:
         raise InputError("The table of utilities has no rows.")
     for row, (action, value) in enumerate(zip(actions, values, strict=True), 1):
@@ -69,6 +75,25 @@ def read_utilities(
         unset = np.isnan(table)
         table[unset], vagueness[unset] = value, states.count(BLANK)
     return Utilities(model, subjects, tables, settings)
+
+
+def _actions(line: list[Any]) -> list[str]:
+    """Each action in its commonest spelling, as the states of a column are."""
+    texts = ["" if cell is None else tidy(label(cell)) for cell in line]
+    spellings, _ = merge_spellings(Counter(texts))
+    usual = {loose_label(text): text for text in spellings}
+    return [text if text in spellings else usual[loose_label(text)] for text in texts]
+
+
+def _values(line: list[Any], source: Source) -> list[float]:
+    column, values = Column("utility", "continuous"), []
+    notation = Notation.of([tidy(cell) for cell in line if isinstance(cell, str)], source.decimal)
+    for row, cell in enumerate(line, 1):
+        try:
+            values.append(column.number(cell, notation if isinstance(cell, str) else Notation()))
+        except InputError as error:
+            raise InputError(f"Row {row} of the utilities: {error}") from None
+    return values
 
 
 def _take(cells: dict[str, list[Any]], role: str) -> list[Any]:
@@ -98,7 +123,9 @@ def _codes(model: Model, name: str, line: list[Any]) -> list[int]:
         raise InputError(f"Utilities depend on states, and {name!r} is continuous: bin it.")
     is_wild = variable.find(_ANY) is None
     return [
-        BLANK if cell is None or (is_wild and cell == _ANY) else column.code(variable, cell)
+        BLANK
+        if cell is None or (is_wild and label(cell).strip() == _ANY)
+        else column.code(variable, cell)
         for cell in line
     ]
 

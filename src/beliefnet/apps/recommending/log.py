@@ -7,13 +7,15 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from beliefnet.core.errors import InputError, unknown_name
+from beliefnet.core.errors import InputError, listing, unknown_name
+from beliefnet.core.progress import warn
 from beliefnet.core.types import Indexes
 from beliefnet.core.variable import Schema, Variable
 from beliefnet.data.column import Column
 from beliefnet.data.frames import labels_in, read_frame
 from beliefnet.data.options import ColumnOptions
 from beliefnet.data.reading import read_cases
+from beliefnet.data.states import merge_spellings
 
 Sparse = Any  # a SciPy `csr_array` of ones
 
@@ -42,7 +44,7 @@ def ones_in(rows: Sequence[Iterable[int]], width: int) -> Sparse:
 
 def read_events(events: Any, user: str, item: str) -> pl.DataFrame:
     """The columns `user` and `item`, as labels."""
-    table = read_frame(events)
+    table = read_frame(events, known=[user, item])
     pairs = pl.DataFrame(
         {"user": _labels(table, user, "events"), "item": _labels(table, item, "events")}
     )
@@ -53,7 +55,7 @@ def read_events(events: Any, user: str, item: str) -> pl.DataFrame:
 
 def read_profiles(profiles: Any, user: str) -> tuple[pl.Series, pl.DataFrame]:
     """The users, and the other columns."""
-    table = read_frame(profiles)
+    table = read_frame(profiles, known=[user])
     users = _labels(table, user, "profiles")
     if users.is_duplicated().any():
         raise InputError(f"The user {users.filter(users.is_duplicated())[0]!r} has two profiles.")
@@ -64,6 +66,10 @@ def read_log(events: Any, user: str, item: str, profiles: Any) -> Log:
     pairs = read_events(events, user, item)
     users, labels = (pairs[name].unique().sort() for name in ("user", "item"))
     items = Variable(item, tuple(labels))
+    if others := merge_spellings(dict.fromkeys(labels, 1))[1]:  # in an identifier, case may matter
+        warn(
+            f"Items that differ from others only in case or spacing stay apart: {listing(others)}."
+        )
     rows, columns = places_in(users, pairs["user"]), places_in(labels, pairs["item"])
     choices = ones_at(rows, columns, (len(users), items.size))
     if profiles is None:
