@@ -34,7 +34,7 @@ class Rows:
         return len(self.weights)
 
     def take(self, which: slice | Indexes | Flags) -> "Rows":
-        arrays = self.codes, self.numbers, self.weights
+        arrays: list[Any] = [self.codes, self.numbers, self.weights]
         if isinstance(which, slice):
             codes, numbers, weights = (np.ascontiguousarray(one[..., which]) for one in arrays)
             return Rows(codes, numbers, weights, self.start + (which.start or 0))
