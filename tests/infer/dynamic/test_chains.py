@@ -1,0 +1,116 @@
+"""Hidden Markov models whose states fit one vector, against the recursions in logarithms."""
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+import beliefnet as bn
+from tests.infer.dynamic.test_engine import close
+
+LABELS = ["a", "b", "c"]
+
+
+def random_chain(seed):
+    """By turns: dense, with zeros, with chances near underflow, and left to right."""
+    rng = np.random.default_rng(seed)
+    size, style = 2 + seed % 7, seed % 4
+    moves, emissions = rng.random((size, size)), rng.random((size, 3))
+    for table in (moves, emissions) if style in (1, 2) else ():
+        is_rare = (rng.random(table.shape) < 0.4) & (table < table.max(1, keepdims=True))
+        table[is_rare] *= 10.0 ** -rng.integers(20, 300, is_rare.sum()) * (style == 2)
+    if style == 3:
+        moves = np.triu(moves) + 20 * np.eye(size)
+    moves, emissions = (table / table.sum(1, keepdims=True) for table in (moves, emissions))
+    if seed % 3:
+        seen = dict(zip(LABELS, emissions.T, strict=True))
+    else:
+        seen = {"mean": rng.normal(0, 30 if style == 2 else 2, size), "sd": 0.5 + rng.random(size)}
+    return bn.DynamicNetwork.hmm(size, {"x": seen}, rng.dirichlet(np.ones(size)), moves), seen
+
+
+def _log_chances(seen, cell):
+    if cell is None:
+        return 0.0
+    if "sd" not in seen:
+        return np.log(seen[cell])
+    return -0.5 * (((cell - seen["mean"]) / seen["sd"]) ** 2 + np.log(2 * np.pi * seen["sd"] ** 2))
+
+
+def recursions(dbn, seen, cells):
+    """The log-likelihood, the filtered and smoothed rows, and the best path's log joint."""
+    with np.errstate(divide="ignore"):
+        start, moves = np.log(dbn.first_slice.table("state")), np.log(dbn.table("state"))
+        logs = np.array([_log_chances(seen, cell) + np.zeros(len(start)) for cell in cells])
+    peaks = logs.copy()
+    if "sd" not in seen:  # a path chooses a state for each blank too
+        peaks[[cell is None for cell in cells]] = np.log(np.max([*seen.values()], axis=0))
+    alphas, betas, best = [start + logs[0]], [np.zeros(len(start))], start + peaks[0]
+    for row, peak, later in zip(logs[1:], peaks[1:], logs[:0:-1], strict=True):
+        alphas.append(np.logaddexp.reduce(alphas[-1][:, None] + moves) + row)
+        betas.append(np.logaddexp.reduce(moves + later + betas[-1], axis=1))
+        best = (best[:, None] + moves).max(0) + peak
+    filtered, smoothed = (
+        np.exp(rows - logsumexp(rows, axis=1, keepdims=True))
+        for rows in (np.array(alphas), np.add(alphas, betas[::-1]))
+    )
+    return logsumexp(alphas[-1]), filtered, smoothed, best.max()
+
+
+def observations(dbn, count, seed):
+    """Where nothing is impossible, they are shuffled, which makes them very unlikely."""
+    rng, cells = np.random.default_rng(seed), dbn.sample(count, seed)["x"].to_list()
+    if seed % 4 != 1:
+        cells = [cells[step] for step in rng.permutation(count)]
+    return [None if rng.random() < 0.1 * (seed % 5 > 2) else cell for cell in cells]
+
+
+@pytest.mark.parametrize("seed", range(28))
+def test_one_long_sequence(seed):
+    dbn, seen = random_chain(seed)
+    cells = observations(dbn, 700, seed)
+    steps, (total, filtered, smoothed, best) = {"x": cells}, recursions(dbn, seen, cells)
+    for limit in (None, 9000):
+        close(dbn.log_likelihood(steps, memory_limit=limit), total)
+        close(dbn.filter(steps, "state", memory_limit=limit), filtered)
+        close(dbn.smooth(steps, "state", memory_limit=limit), smoothed)
+        path = dbn.explain(steps, memory_limit=limit)
+        close(path.log_joint, best)
+        chosen = {name: [*own] for name, own in path.values.items() if dbn.states(name)}
+        close(dbn.log_likelihood(steps | chosen), best)
+    assert any(program.forward[:, 2].any() for program in dbn.engine._programs.values())
+    online = dbn.online("state")
+    close([online.update({"x": cell}) for cell in cells[:20]], filtered[:20])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_best_paths_are_those_of_the_unrolled_network(seed):
+    dbn, _ = random_chain(seed)
+    cells = observations(dbn, 30, seed)
+    given = {f"x[{step}]": cell for step, cell in enumerate(cells) if cell is not None}
+    expected = [one.log_joint for one in dbn.unroll(len(cells)).explanations(given, top=6)]
+    close([path.log_joint for path in dbn.explanations({"x": cells}, top=6)], expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_sequences(seed):
+    dbn, seen = random_chain(seed)
+    lengths = [1, 2, 2100, 1, 90, 2200, 3]
+    each = [observations(dbn, length, seed) for length in lengths]
+    steps = {"x": [cell for cells in each for cell in cells], "id": np.repeat(range(7), lengths)}
+    totals, _, smoothed, bests = zip(*(recursions(dbn, seen, one) for one in each), strict=True)
+    close([*dbn.log_likelihoods(steps, sequence="id").values()], totals)
+    close(dbn.smooth(steps, "state", sequence="id"), np.vstack(smoothed))
+    close(dbn.explain(steps, sequence="id").log_joint, sum(bests))
+
+
+def test_an_impossible_step_spares_the_other_sequences():
+    seen = {"a": [0.9, 0.2], "b": [0.1, 0.8], "c": [0, 0]}
+    dbn = bn.DynamicNetwork.hmm(2, {"x": seen}, [0.5, 0.5], [[0.7, 0.3], [0.4, 0.6]])
+    steps = {"x": [*"ababcab", *"abbab"], "id": [0] * 7 + [1] * 5}
+    with pytest.warns(bn.BeliefnetWarning, match="step 4 "):
+        found = dbn.log_likelihoods(steps, sequence="id")
+    close([*found.values()], [-np.inf, recursions(dbn, seen, "abbab")[0]])
+    with pytest.raises(bn.ImpossibleEvidenceError, match="step 4 "):
+        dbn.explain(steps, sequence="id")
+    with pytest.raises(bn.ImpossibleEvidenceError, match="step 4 "):
+        dbn.smooth(steps, "state", sequence="id")
