@@ -72,12 +72,12 @@ def test_a_chain_of_ten_thousand():
         log_evidence += np.log(belief.sum())
         belief /= belief.sum()
     assert net.query(given=given).log_evidence == pytest.approx(log_evidence, abs=1e-7)
-    assert net.engine.cost(Evidence.none(net.schema)).cells < 4.1 * 10_000
+    assert net.cost().cells < 4.1 * 10_000
 
 
 def test_threads_and_memory_limits_change_nothing():
     net, given = grid(12)
-    cost = net.engine.cost(net.findings.read(given))
+    cost = net.cost(given=given)
     alone = net.query(given=given, threads=1)
     best = net.explain(given, threads=1)
     for options in ({"threads": 3}, {"memory_limit": cost.bytes / 3}):
@@ -105,6 +105,7 @@ def test_a_hopeless_question_is_refused_with_ways_out():
     for ask in (net.query, net.explain):
         with pytest.raises(bn.LimitError, match=r'\de\+\d+ cells.*method="sample"'):
             ask(given=given)
+    assert net.cost("x37").cells < 100 and net.cost(given=given).cells > 2e10
     assert net.query("x37")["x37"]["0"] > 0
     rows = net.engine.draw(Evidence.none(net.schema), 3, np.random.default_rng(0))
     rows.codes[:-1] = -1
@@ -116,7 +117,7 @@ def test_targets_that_are_cheap_one_by_one():
     rng = np.random.default_rng(0)
     net = binary_network([[]] * 60 + [rng.permutation(60)[:3].tolist() for _ in range(300)])
     given = {"x70": "0", "x80": {"0": 0.2, "1": 0.9}}
-    assert net.engine.cost(net.findings.read(given)).cells > 1e11
+    assert net.cost("x77", given).cells < net.cost(given=given).cells < 1e6
     posterior = net.query(given=given)
     for name in net.variables[::7]:
         assert posterior[name]["0"] == pytest.approx(net.query(name, given)[name]["0"])

@@ -18,7 +18,7 @@ from beliefnet.infer.plan import Question
 from beliefnet.infer.product import NetworkFactors, Product
 from beliefnet.infer.row_spans import FEW_ROWS, Span, by_spans, map_spans
 from beliefnet.infer.schedule import MOST_WORK, Cost
-from beliefnet.infer.splitting import all_marginals, cost_of
+from beliefnet.infer.splitting import all_marginals, cost_of_marginals
 from beliefnet.infer.sums import Sums, sum_cases, widened
 from beliefnet.kernels.programs import KEPT, MAXIMISED, SUMMED
 from beliefnet.local.leaves import Categorical
@@ -125,10 +125,10 @@ class DiscreteEngine:
         derivatives[derivatives < _NEAR_ZERO**0.75] = 0
         return self._factors.by_variable(derivatives)[: len(self.schema)]
 
-    def cost(self, evidence: Evidence, extra: Extra = ()) -> Cost:
-        """The work and the memory of all posteriors in one run, with no table allocated."""
-        product, codes, _ = self._case(evidence, extra)
-        return cost_of(product, self._asking_all, codes)
+    def cost(self, evidence: Evidence, targets: Indexes) -> Cost:
+        """The work and the memory of `marginals`, with no message allocated."""
+        product, codes, _ = self._case(evidence, ())
+        return cost_of_marginals(product, self._asking(targets), codes)
 
     def explanations(
         self, evidence: Evidence, over: Sequence[int] | None, top: int, extra: Extra = ()

@@ -42,6 +42,8 @@ def with_beliefs(plan: Plan) -> float:
 
 
 class Cost(NamedTuple):
+    """The table cells that an answer visits, and its working memory if no limit applies."""
+
     cells: float
     bytes: float
 

@@ -37,7 +37,16 @@ def all_marginals(product: Product, question: Question, codes: Codes) -> Sums:
     return sums._replace(marginals=marginals)
 
 
-def cost_of(product: Product, question: Question, codes: Codes) -> Cost:
+def cost_of_marginals(product: Product, question: Question, codes: Codes) -> Cost:
+    """The work of the passes that `all_marginals` would make, and the memory of the largest."""
+    whole = _cost_of(product, question, codes)
+    if whole.cells <= _ONE_PASS:
+        return whole
+    costs = [_cost_of(product, asked, codes) for asked in _cheaper_passes(product, question, codes)]
+    return Cost(sum(cost.cells for cost in costs), max(cost.bytes for cost in costs))
+
+
+def _cost_of(product: Product, question: Question, codes: Codes) -> Cost:
     """The work and the memory of one pass, with no message allocated."""
     reduction = reduce(product, question, widened(product, codes[:, 0]))
     if reduction is None:
@@ -65,7 +74,7 @@ def _cheaper_passes(product: Product, question: Question, codes: Codes) -> list[
     always = list(reachable(parents, informed))
     is_barren = np.ones(len(parents), dtype=np.bool_)
     is_barren[always] = False
-    budget = min(cost_of(product, question, codes).cells, MOST_WORK)
+    budget = min(_cost_of(product, question, codes).cells, MOST_WORK)
     passes = []
     for target in factors["child"][::-1].tolist():
         if target >= 0 and is_open[target] and is_barren[target]:
@@ -74,7 +83,7 @@ def _cheaper_passes(product: Product, question: Question, codes: Codes) -> list[
             is_asked &= is_open
             is_open &= ~is_asked
             passes.append(question._replace(roles=np.where(is_asked, question.roles, SUMMED)))
-            budget -= cost_of(product, passes[-1], codes).cells + CELLS_PER_HARD_CASE
+            budget -= _cost_of(product, passes[-1], codes).cells + CELLS_PER_HARD_CASE
             if budget < 0:
                 return [question]
     return passes or [question]

@@ -16,7 +16,7 @@ from beliefnet.core.limits import MAX_SAMPLE_CELLS, MAX_TABLE_CELLS, check_limit
 from beliefnet.core.progress import warn
 from beliefnet.core.rows import Evidence
 from beliefnet.core.settings import settings
-from beliefnet.core.types import Flags, Floats
+from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.core.variable import Schema
 from beliefnet.data.column import Column
 from beliefnet.data.summary import Columns
@@ -99,11 +99,7 @@ class Model(ABC):
     ) -> Posterior:
         """Each target's distribution given the evidence; `method="sample"` estimates them."""
         evidence = self.findings.read(given)
-        if targets is None:
-            asked, indexes = self.schema.positions, np.arange(len(self.schema.names))
-        else:
-            asked = {name: self.schema.index(name) for name in _names(targets)}
-            indexes = np.array([*asked.values()], dtype=np.int64)
+        asked, indexes = self._targets(targets)
         with settings(threads, memory_limit):
             if method == "exact":
                 marginals = self.engine.marginals(evidence, indexes)
@@ -260,6 +256,12 @@ class Model(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in _REBUILT}
+
+    def _targets(self, targets: Names | None) -> tuple[Mapping[str, int], Indexes]:
+        if targets is None:
+            return self.schema.positions, np.arange(len(self.schema.names))
+        asked = {name: self.schema.index(name) for name in _names(targets)}
+        return asked, np.array([*asked.values()], dtype=np.int64)
 
     def _is_open(self, evidence: Evidence) -> Flags:
         return self.schema.merged(evidence.codes < 0, np.isnan(evidence.numbers))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from beliefnet.core.engine import NetworkEngine
 from beliefnet.core.equivalence import equivalence_class
@@ -13,7 +13,11 @@ from beliefnet.core.types import Floats, Structure
 from beliefnet.core.variable import Schema
 from beliefnet.local.node import Node
 from beliefnet.models.about import About
+from beliefnet.models.findings import Given
 from beliefnet.models.model import Model, Names
+
+if TYPE_CHECKING:
+    from beliefnet.infer.schedule import Cost
 
 
 class ArcsByDirection(NamedTuple):
@@ -111,6 +115,14 @@ class Network(Model):
         from beliefnet.infer.discrete import DiscreteEngine
 
         return DiscreteEngine(self.schema, self.nodes)
+
+    def cost(self, targets: Names | None = None, given: Given = None) -> "Cost":
+        """The `.cells` of work and `.bytes` of memory that `query` would need, without asking."""
+        from beliefnet.infer.discrete import DiscreteEngine
+
+        if not isinstance(self.engine, DiscreteEngine):
+            raise InputError("`cost` takes a network whose variables are all discrete.")
+        return self.engine.cost(self.findings.read(given), self._targets(targets)[1])
 
     def do(self, interventions: Mapping[str, Any]) -> "Network":
         replaced = {name: self.intervention(name, value) for name, value in interventions.items()}
