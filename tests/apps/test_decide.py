@@ -2,6 +2,7 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import beliefnet as bn
@@ -180,3 +181,15 @@ def test_a_spreadsheet_of_utilities_reads_as_typed(confounded, tmp_path):
 def test_bad_utilities_are_named(confounded, table, message):
     with pytest.raises(bn.InputError, match=message):
         bn.decide(confounded, table)
+
+
+def test_a_row_with_blanks_serves_as_evidence(confounded):
+    first, *others = confounded.variables
+    given = {first: confounded.states(first)[0]}
+    row = pd.Series(given | dict.fromkeys(others))
+    ask = (
+        lambda findings: bn.decide(confounded, DOSING, findings).to_dict(),
+        lambda findings: bn.why(confounded, others[-1], findings),
+        lambda findings: bn.draw(confounded, findings),
+    )
+    assert [one(row) for one in ask] == [one(given) for one in ask]

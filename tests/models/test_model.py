@@ -119,3 +119,19 @@ def test_typed_findings_prefer_what_the_model_declares():
         "Time": ["9:00", "noon"],
     }
     assert parse_findings(["Time=9:00:0,5|noon:2"], schema) == {"Time": {"9:00": 0.5, "noon": 2}}
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda net: net.query({net.variables[0]: "1"}), "Pass evidence as `given`"),
+        (lambda net: net.do(net.variables[0]), "must be a dict by name"),
+        (lambda net: bn.Mixture([net]).do([net.variables[0]]), "must be a dict by name"),
+        (lambda net: bn.Network(net.nodes[0]), "list of nodes"),
+        (lambda net: bn.Table("a", [0, 1], None, [net.nodes[0]]), "list of names"),
+        (lambda net: bn.why(bn.DynamicNetwork(net.nodes, []), "a"), "network or a mixture"),
+    ],
+)
+def test_arguments_of_the_wrong_kind_are_named(net, ask, message):
+    with pytest.raises(bn.InputError, match=message):
+        ask(net)

@@ -13,8 +13,8 @@ from beliefnet.core.errors import InputError
 from beliefnet.core.graph import children_of, reachable
 from beliefnet.core.text import Report, aligned, printable
 from beliefnet.core.types import Floats
-from beliefnet.models.findings import Given
-from beliefnet.models.model import Model
+from beliefnet.models.findings import Given, items_of
+from beliefnet.models.model import Model, checked_model
 
 _SHOWN_QUESTIONS = 5
 
@@ -33,16 +33,18 @@ def decide(
     `utility`; a blank cell stands for any state. `interventions` maps an action to what it sets,
     as does a column `do` of `name=state`. `costs` are those of observing each variable.
     """
-    return Decision(model, read_utilities(utilities, model, interventions or {}), given, costs)
+    findings = checked_model(model, "decide").findings.stated(given)
+    table = read_utilities(utilities, model, dict(items_of(interventions, "interventions")))
+    return Decision(model, table, findings, dict(items_of(costs, "costs")))
 
 
 class Decision(Report):
     """`.best`, `.expected_utility` by action, `.value_of_information` by unobserved variable."""
 
     def __init__(
-        self, model: Model, utilities: Utilities, given: Given, costs: Mapping[str, float] | None
+        self, model: Model, utilities: Utilities, given: Given, costs: Mapping[str, float]
     ) -> None:
-        self._model, self._utilities, self._costs = model, utilities, dict(costs or {})
+        self._model, self._utilities, self._costs = model, utilities, costs
         self._evidence = model.findings.read(given)
         self._affected = _affected(model, utilities, given)
         net_of_costs(model, {}, 0.0, costs)  # a wrong cost is reported now, not on first use
@@ -105,8 +107,9 @@ def _affected(model: Model, utilities: Utilities, given: Given) -> set[int]:
     """The variables that some action changes. Evidence comes before the action, so not on these."""
     affected: set[int] = set()
     for action, settings in utilities.interventions.items():
+        what = f"The intervention of the action {action!r}"
         for network, _ in networks_in(model):
-            starts = map(network.schema.index, settings)
+            starts = [network.schema.index(name) for name, _ in items_of(settings, what)]
             for index in reachable(children_of(network.structure), starts):
                 name = network.variables[index]
                 if name in (given or {}):

@@ -12,6 +12,7 @@ from beliefnet.core.rows import Evidence
 from beliefnet.core.text import Report, aligned
 from beliefnet.core.types import Floats
 from beliefnet.models.belief import ContinuousBelief
+from beliefnet.models.findings import items_of
 from beliefnet.models.model import Model
 
 MAX_SITUATIONS = 20_000  # each costs one propagation
@@ -80,7 +81,7 @@ def net_of_costs(
 ) -> Ranking:
     """Values that cannot be negative, less the cost of observing each variable."""
     prices = {}
-    for name, cost in (costs or {}).items():
+    for name, cost in items_of(costs, "costs"):
         if not isinstance(cost, int | float | np.number) or not np.isfinite(cost):
             raise InputError(f"The cost of {name!r} must be a number, not {cost!r}.")
         prices[model.schema.index(name)] = float(cost)

@@ -9,7 +9,7 @@ from beliefnet.core.checks import whole_number
 from beliefnet.core.errors import InputError
 from beliefnet.core.text import Report, aligned, printable, probability_text
 from beliefnet.models.findings import Given
-from beliefnet.models.model import Model
+from beliefnet.models.model import Model, checked_model
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,10 @@ def why(
     model: Model, target: str, given: Given = None, *, state: object = None, top: int = 5
 ) -> Reasons:
     """What made a state of the target (by default its most probable) as probable as it is."""
-    variable = model.schema.named(target)
+    variable = checked_model(model, "why").schema.named(target)
     if variable.is_continuous:
         raise InputError(f"`why` explains the probability of a state; {target!r} is continuous.")
-    findings = dict(given or {})
+    findings = model.findings.stated(given)
     posterior = model.query([target], findings)
     code = variable.code(posterior[target].best if state is None else state)
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -81,7 +81,10 @@ class Node(ABC):
 
 
 def parent_names(name: str, parents: str | Iterable[str]) -> tuple[str, ...]:
-    names = (parents,) if isinstance(parents, str) else tuple(parents)
+    is_several = isinstance(parents, Iterable) and not isinstance(parents, str)
+    names: tuple[Any, ...] = tuple(parents) if is_several else (parents,)
+    if not all(isinstance(parent, str) for parent in names):
+        raise InputError(f"The parents of {name!r} must be a list of names, not {parents!r}.")
     if len(set(names)) < len(names):
         raise InputError(f"{name!r} lists a parent twice.")
     return names

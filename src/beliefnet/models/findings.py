@@ -34,18 +34,22 @@ class FindingReader:
 
     def read(self, given: Given) -> Evidence:
         evidence = Evidence.none(self._schema)
-        if given is None:
-            return evidence
-        if not hasattr(given, "items"):
-            raise InputError(f"given must be a dict from name to finding, not {given!r}.")
         codes = evidence.codes.data
-        for name, finding in given.items():
+        for name, finding in items_of(given, "given"):
             try:
                 slot, code_of = self._plain[name]
                 codes[slot] = code_of[finding]
             except (KeyError, TypeError):
                 self._enter(evidence, self._schema.index(name), finding)
         return evidence
+
+    def stated(self, given: Given) -> dict[str, Any]:
+        """The findings that are not blank, as a dict."""
+        evidence = self.read(given)
+        is_stated = self._schema.merged(evidence.codes >= 0, ~np.isnan(evidence.numbers))
+        is_stated[list(evidence.likelihoods)] = True
+        pairs = items_of(given, "given")
+        return {name: one for name, one in pairs if is_stated[self._schema.index(name)]}
 
     def weights(self, index: int, finding: Any) -> Floats:
         """A number for each state, from one state, a set of states, or a dict by state."""
@@ -88,8 +92,17 @@ class FindingReader:
         return variable.code(state) if code == BLANK else code
 
 
+def items_of(by_name: Any, what: str) -> Iterable[tuple[str, Any]]:
+    """The pairs of a dict or of a table's row; none for `None`."""
+    if by_name is None:
+        return ()
+    if not hasattr(by_name, "items"):
+        raise InputError(f"{what} must be a dict by name, not {by_name!r}.")
+    return by_name.items()  # type: ignore[no-any-return]
+
+
 def impossible(given: Given) -> ImpossibleEvidenceError:
-    findings = listing(f"{name}={finding}" for name, finding in (given or {}).items())
+    findings = listing(f"{name}={finding}" for name, finding in items_of(given, "given"))
     return ImpossibleEvidenceError(f"The evidence is impossible in this model: {findings}.")
 
 

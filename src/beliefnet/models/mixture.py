@@ -16,6 +16,7 @@ from beliefnet.local.table import checked_rows
 from beliefnet.models.about import About
 from beliefnet.models.batches import refuse_impossible_rows
 from beliefnet.models.clusters import ClusterSummary
+from beliefnet.models.findings import items_of
 from beliefnet.models.model import Model
 from beliefnet.models.network import Network
 
@@ -93,7 +94,8 @@ class Mixture(Model):
         return MixtureEngine(self.schema, engines, weights, [part.component for part in parts])
 
     def do(self, interventions: Mapping[str, Any]) -> "Mixture":
-        read = {name: self._setting(name, value) for name, value in interventions.items()}
+        pairs = items_of(interventions, "An intervention")
+        read = {name: self._setting(name, value) for name, value in pairs}
         return Mixture([one.do(read) for one in self.components], self.weights, self.about)
 
     def membership(

@@ -282,5 +282,13 @@ class Model(ABC):
 _REBUILT = ("engine", "findings")
 
 
+def checked_model(model: object, call: str) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"`{call}` takes a network or a mixture, not a {type(model).__name__}.")
+    return model
+
+
 def _names(names: Names) -> list[str]:
+    if isinstance(names, dict) and names:  # its keys would pass for names, and its values be lost
+        raise InputError(f"Expected names of variables, not {names!r}. Pass evidence as `given`.")
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]

@@ -13,7 +13,7 @@ from beliefnet.core.types import Floats, Structure
 from beliefnet.core.variable import Schema
 from beliefnet.local.node import Node
 from beliefnet.models.about import About
-from beliefnet.models.findings import Given
+from beliefnet.models.findings import Given, items_of
 from beliefnet.models.model import Model, Names
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ class Network(Model):
     """Nodes in any order. `nodes`, `schema` and `variables` keep the order given."""
 
     def __init__(self, nodes: Iterable[Node], about: About | None = None) -> None:
+        if not isinstance(nodes, Iterable):
+            raise InputError(f"A network takes a list of nodes, not {nodes!r}.")
         declared = tuple(nodes)
         for node in declared:
             if not isinstance(node, Node):
@@ -125,7 +127,8 @@ class Network(Model):
         return self.engine.cost(self.findings.read(given), self._targets(targets)[1])
 
     def do(self, interventions: Mapping[str, Any]) -> "Network":
-        replaced = {name: self.intervention(name, value) for name, value in interventions.items()}
+        pairs = items_of(interventions, "An intervention")
+        replaced = {name: self.intervention(name, value) for name, value in pairs}
         return Network((replaced.get(node.name, node) for node in self.nodes), self.about)
 
     def __repr__(self) -> str:

@@ -11,7 +11,7 @@ from beliefnet.draw.scene import Box, Link, Scene
 from beliefnet.draw.svg import Svg, render
 from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.models.dynamic import DynamicNetwork
-from beliefnet.models.findings import Given
+from beliefnet.models.findings import Given, items_of
 from beliefnet.models.mixture import Mixture
 from beliefnet.models.model import Model
 from beliefnet.models.network import Network
@@ -46,7 +46,9 @@ def draw(
     """
     if not isinstance(model, Network | Mixture | DynamicNetwork | DecisionGraph):
         raise InputError(f"There is no picture of a {type(model).__name__}.")
-    if given and not isinstance(model, Model):
+    if isinstance(model, Model):
+        given = model.findings.stated(given)
+    elif dict(items_of(given, "given")):
         raise InputError("Only the picture of a network or a mixture takes evidence.")
     if isinstance(model, DecisionGraph):
         return render([graph_scene(model)])
@@ -93,6 +95,7 @@ def model_scene(
 def belief_boxes(model: Model, given: Given, names: Sequence[str]) -> list[Box]:
     """Names alone where the model lacks numbers, or is too hard and no evidence was given."""
     beliefs: Any = {}
+    given = model.findings.stated(given)
     if given or not isinstance(model, Network) or all(node.has_numbers for node in model.nodes):
         try:
             beliefs = model.query(names, given)
@@ -103,7 +106,7 @@ def belief_boxes(model: Model, given: Given, names: Sequence[str]) -> list[Box]:
         variable_box(
             model.schema.named(name),
             beliefs[name] if beliefs else None,
-            "observed" if name in (given or {}) else "plain",
+            "observed" if name in given else "plain",
             model.schema.index(name),
         )
         for name in names
