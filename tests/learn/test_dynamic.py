@@ -165,3 +165,26 @@ def test_decision_graphs_are_learned_and_answer_as_their_unrolled_form():
 def test_bad_options_are_named(options, message):
     with pytest.raises(bn.InputError, match=message):
         bn.learn_dynamic({"id": [1, 1, 2, 2], "t": [1, 2, 3, 4], "a": [0, 1, 0, 1]}, **options)
+
+
+def contagion(strengths, leak, fever):
+    first = [bn.Table(name, YES_NO, [0.6, 0.4]) for name in ("ill", "contact")]
+    causes = dict(zip(["ill[t-1]", "contact"], strengths, strict=True))
+    following = [bn.NoisyOr("ill", causes, leak), bn.Table("fever", YES_NO, fever, "ill")]
+    return bn.DynamicNetwork(first, following)
+
+
+@pytest.mark.parametrize("rate", [0, 0.3])
+def test_noisy_nodes_are_fitted(rate):
+    truth = contagion([0.7, 0.3], 0.1, [[0.9, 0.1], [0.1, 0.9]])
+    steps = blanked(truth.sample(20_000), rate, ["ill", "fever"])
+    fitted = bn.fit(contagion([0.5, 0.5], 0.3, [[0.7, 0.3], [0.3, 0.7]]), steps, ess=0)
+    assert isinstance(fitted.node("ill"), bn.NoisyOr)
+    np.testing.assert_allclose(fitted.table("ill"), truth.table("ill"), atol=0.03)
+
+
+def test_a_hidden_noisy_node_gets_random_starts():
+    truth = contagion([0.7, 0.3], 0.1, [[0.9, 0.1], [0.1, 0.9]])
+    steps = truth.sample(500).drop("ill")
+    fitted = bn.fit(contagion([0.7, 0.3], 0.1, None), steps)
+    assert fitted.log_likelihood(steps) > truth.log_likelihood(steps) - 1

@@ -19,6 +19,7 @@ from beliefnet.infer.dynamic.parts import AnyPart, GaussianPart, Parts, Steps
 from beliefnet.infer.dynamic.program import Task
 from beliefnet.infer.dynamic.sweep import NO_ROWS
 from beliefnet.local.node import Node
+from beliefnet.local.noisy import NoisyMax
 from beliefnet.local.partitioned import PartitionedNode
 
 
@@ -125,10 +126,9 @@ class DynamicEngine:
             totals[original] = total if part is original else np.asarray(total)[..., 1:]
         for part, share in job.continuous.statistics(job.gap_posteriors(found)):
             totals[part] = add(totals[part], share)
-        ends = (self.parts.all[index] for index in self.parts.last_of_node)
         statistics = [
-            _of_leaves(node, part, totals.get(part))
-            for node, part in zip(self.parts.nodes, ends, strict=True)
+            _of_leaves(node, [self.parts.all[index] for index in own], totals)
+            for node, own in zip(self.parts.nodes, self.parts.of_node, strict=True)
         ]
         return statistics, float(job.step_logs.sum())
 
@@ -159,9 +159,12 @@ class DynamicEngine:
         return replace(steps, numbers=numbers)
 
 
-def _of_leaves(node: Node, part: AnyPart, total: Statistics | None) -> Statistics:
-    if isinstance(part, GaussianPart):
-        return Moments.zeros(part.node.leaf_count, len(part.family)) if total is None else total
-    if not isinstance(node, PartitionedNode):
-        return np.empty(0)
-    return node.leaf_sums(np.zeros(part.shape) if total is None else np.ascontiguousarray(total))
+def _of_leaves(node: Node, parts: list[AnyPart], totals: dict[AnyPart, Statistics]) -> Statistics:
+    last = parts[-1]
+    if isinstance(last, GaussianPart):
+        return totals.get(last, Moments.zeros(last.node.leaf_count, len(last.family)))
+    counts = [np.ascontiguousarray(totals.get(part, np.zeros(part.shape))) for part in parts]
+    if isinstance(node, NoisyMax):
+        return node.link_sums(counts)
+    assert isinstance(node, PartitionedNode)
+    return node.leaf_sums(counts[-1])

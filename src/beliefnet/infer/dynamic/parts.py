@@ -147,7 +147,7 @@ class Parts:
         self.random_auxiliaries: set[int] = set()
         self.all: list[AnyPart] = []
         self.nodes = list(first)
-        self._of_node = [
+        self.of_node = [
             self._add(node, True, node is later)
             for node, later in zip(first, following, strict=True)
         ]
@@ -156,11 +156,10 @@ class Parts:
             if node is not first[position]:
                 later_nodes[position] = len(self.nodes)
                 self.nodes.append(node)
-                self._of_node.append(self._add(node, False, True))
-        self.last_of_node = [own[-1] for own in self._of_node]
+                self.of_node.append(self._add(node, False, True))
         self.parents: list[set[int]] = [set() for _ in first]  # by position, in either slice
         self.owners: list[int] = []  # the position of each part's node
-        for node, own in zip(self.nodes, self._of_node, strict=True):
+        for node, own in zip(self.nodes, self.of_node, strict=True):
             position = schema.positions[node.name]
             self.parents[position].update(map(self._position, node.all_parents))
             self.owners += [position] * len(own)
@@ -209,7 +208,7 @@ class Parts:
             for node in nodes
         ]
         order = topological_order(parents, self.schema.names)
-        return [part for position in order for part in self._of_node[nodes[position]]]
+        return [part for position in order for part in self.of_node[nodes[position]]]
 
 
 def values_at(lines: np.ndarray, scope: Scope, steps: Indexes) -> np.ndarray:

@@ -131,7 +131,7 @@ class Schedule:
         for line, position in enumerate(schema.discrete.tolist()):
             if position not in kept or position in looked_up:
                 self.hidden[line] = False
-        ends = set(model.last_of_node)
+        ends = {own[-1] for own in model.of_node}
         for index, (part, owner) in enumerate(zip(model.all, model.owners, strict=True)):
             if owner in kept:
                 is_leaf = owner in looked_up and index in ends

@@ -17,6 +17,7 @@ from beliefnet.learn.em.parameters import leaves_beyond
 from beliefnet.learn.em.starts import estimate_allowing, without_zeros
 from beliefnet.learn.estimate import Estimable, LeafPrior, estimate, log_prior
 from beliefnet.local.leaves import Categorical
+from beliefnet.local.noisy import NoisyMax
 from beliefnet.local.table import Table
 from beliefnet.models.slices import previous
 
@@ -123,6 +124,8 @@ def _is_flat(node: Estimable) -> bool:
 
 
 def _random(node: Estimable, names: set[str], rng: np.random.Generator) -> Estimable:
+    if isinstance(node, NoisyMax):  # its numbers are always given
+        return node
     own = previous(node.name)
     if isinstance(node, Table) and own in names and own in node.parents and _is_flat(node):
         table, size = node.table(), node.variable.size
