@@ -188,3 +188,9 @@ def test_a_hidden_noisy_node_gets_random_starts():
     steps = truth.sample(500).drop("ill")
     fitted = bn.fit(contagion([0.7, 0.3], 0.1, None), steps)
     assert fitted.log_likelihood(steps) > truth.log_likelihood(steps) - 1
+
+
+@pytest.mark.parametrize("search", ["auto", "tree", "greedy", "k2", "exact"])
+def test_a_root_keeps_its_own_past(search):
+    learned = bn.learn_dynamic(weather().sample(1000), rules=bn.Rules(root="state"), search=search)
+    assert {("state[t-1]", "state"), ("state", "x"), ("state", "y")} <= set(learned.arcs)

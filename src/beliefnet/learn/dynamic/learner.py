@@ -31,7 +31,7 @@ from beliefnet.learn.posing import (
 )
 from beliefnet.learn.prior import Prior
 from beliefnet.learn.problem import Problem
-from beliefnet.learn.rules import Rules
+from beliefnet.learn.rules import ANY, Rules
 from beliefnet.models.about import Training
 from beliefnet.models.dynamic import DynamicNetwork
 from beliefnet.models.network import Network
@@ -95,6 +95,17 @@ def _check_forward(parent: str, child: str, source: str) -> None:
         raise InputError(f"{source} asks for {parent} -> {child}, but no arc may end in the past.")
 
 
+def _forward_rules(rules: Rules, names: tuple[str, ...]) -> Rules:
+    """A required child "*" is any variable of this step, so a root may still have a past."""
+    arcs = []
+    for rule in rules.arcs:
+        for child in rule.children if rule.requires else ():
+            _check_forward(rule.parents[0], child, f"The rule {rule.text}")
+        is_open = rule.requires and ANY in rule.children
+        arcs.append(rule._replace(children=names) if is_open else rule)
+    return Rules.of(arcs, rules.root, rules.max_parents)
+
+
 def _needing_states_in_either_slice(
     expert: Network | None, rules: Rules, discrete: Collection[str], continuous: Collection[str]
 ) -> set[str]:
@@ -116,9 +127,7 @@ def _check(table: SequenceTable, hidden: list[Column]) -> None:
 def _problems(
     table: SequenceTable, given: Any, ess: float | None, rules: Rules, chosen: Mapping[str, Any]
 ) -> Problems:
-    for rule in rules.arcs:
-        for child in rule.children if rule.requires else ():
-            _check_forward(rule.parents[0], child, f"The rule {rule.text}")
+    rules = _forward_rules(rules, table.schema.names)
     first_expert, later_expert, first_ess = None, given, ess
     if isinstance(given, DynamicNetwork):
         first_expert, later_expert = Network(given.first), typical_slices(given, table.steps)
@@ -130,7 +139,7 @@ def _problems(
     count, pairs = len(table.schema), table.pairs(table.later)
     later = problem_for(pairs, Prior.for_cases(pairs, later_expert, ess), rules, chosen)
     is_past = np.arange(2 * count) >= count
-    later = replace(later, forbidden=later.forbidden | is_past, required=later.required & ~is_past)
+    later = replace(later, forbidden=later.forbidden | is_past)
     prior = Prior.for_cases(table.singles(np.arange(len(table.steps))), first_expert, first_ess)
     first = replace(
         later,
