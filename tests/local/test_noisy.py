@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import beliefnet as bn
+from beliefnet.apps.nodes import node_table
 from beliefnet.core.rows import Rows
 from tests.oracle import joint_table, marginal
 
@@ -135,3 +136,8 @@ def test_expected_counts_are_the_gradient_of_the_likelihood(descending):
 def test_mistakes_are_named(build, message):
     with pytest.raises(bn.InputError, match=message):
         bn.Network([*causes([0.5]), bn.Table("wide", range(3), [0.2, 0.3, 0.5]), build()])
+
+
+def test_its_printed_table_names_the_causes_states():
+    net = bn.Network([bn.Table("flu", ["yes", "no"], [0.1, 0.9]), bn.NoisyOr("ill", {"flu": 0.8})])
+    assert node_table(net.node("ill")).rows[1] == ["flu = yes", "0.2000", "0.8000"]

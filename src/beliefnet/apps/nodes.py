@@ -39,10 +39,10 @@ def node_table(node: Node) -> NodeTable:
         return NodeTable(["rules"], rules[:_MOST_CELLS], len(rules[_MOST_CELLS:]))
     if isinstance(node, NoisyMax):
         rows = [["leak", *map(probability_text, node.leak)]]
-        for cause, lines in node.causes.items():
+        for cause, lines in zip(node.parent_variables, node.causes.values(), strict=True):
             rows += [
-                [f"{cause}, state {k + 1}", *map(probability_text, line)]
-                for k, line in enumerate(lines)
+                [f"{cause.name} = {state}", *map(probability_text, line)]
+                for state, line in zip(cause.labels, lines, strict=True)
             ]
         return NodeTable(["acting alone", *states], rows)
     if not (isinstance(node, PartitionedNode) and node.has_numbers):

@@ -29,6 +29,8 @@ class NoisyMax(Node):
     the distribution when no cause has an effect.
     """
 
+    parent_variables: tuple[Variable, ...]  # once it is bound
+
     def __init__(
         self,
         name: str,
@@ -49,7 +51,8 @@ class NoisyMax(Node):
     def bind(self, schema: Schema) -> Self:
         check_limit(self.variable.size**2, MAX_TABLE_CELLS, f"Pairs of levels of {self.name!r}")
         node = copy(self)
-        node.causes = {name: self._bound_cause(schema.named(name)) for name in self.parents}
+        node.parent_variables = tuple(map(schema.named, self.parents))
+        node.causes = {parent.name: self._bound_cause(parent) for parent in node.parent_variables}
         return node
 
     def renamed(self, names: dict[str, str]) -> Self:
