@@ -111,3 +111,17 @@ def test_command_line(log, tmp_path, capsys):
     assert capsys.readouterr().out.split()[::4] == ["case", "guitar"]
     assert run(["recommend", model, "--batch", events, "--top", "2"]) == 0
     assert len(capsys.readouterr().out.splitlines()) == 1 + 2 * 600
+
+
+def test_new_users_are_served_from_their_profiles_alone(recommender):
+    profiles = pd.DataFrame(
+        {"user": ["new", "newer"], "club": ["folk", "ska"], "age": [60.0, 20.5]}
+    )
+    table = recommender.recommend_all(None, 3, profiles, unknown="ignore")
+    for user, row in profiles.set_index("user").iterrows():
+        ranked = recommender.recommend([], 3, row, unknown="ignore")
+        assert table[table["user"] == user]["item"].tolist() == [item for item, _ in ranked]
+    with pytest.warns(bn.BeliefnetWarning, match="ska"):
+        assert recommender.recommend([], 3, row, unknown="blank") == ranked
+    with pytest.raises(bn.InputError, match="ska"):
+        recommender.recommend([], 3, row)

@@ -31,6 +31,7 @@ from beliefnet.data.column import Column
 from beliefnet.data.frames import like
 from beliefnet.data.options import as_list
 from beliefnet.data.records import read_records
+from beliefnet.models.findings import items_of
 
 Profile = Mapping[str, Any] | None
 
@@ -131,7 +132,13 @@ class Recommender:
     ) -> Any:
         """A table of user, rank, item and probability, for each user in `events` or `profiles`."""
         item = item or self.item_variable.name
-        users, signs = self._read_users(read_events(events, user, item), profiles, user, unknown)
+        if len({user, item, "rank", "probability"}) < 4:
+            raise InputError("The columns of users and items need names other than the result's.")
+        if events is None and profiles is not None:
+            pairs = pl.DataFrame(schema={"user": pl.String, "item": pl.String})
+        else:
+            pairs = read_events(events, user, item)
+        users, signs = self._read_users(pairs, profiles, user, unknown)
 
         def ranked(span: slice) -> tuple[Indexes, Indexes, Floats]:
             chances = self._scorer.probabilities(signs[span])
@@ -147,7 +154,7 @@ class Recommender:
             item: pl.Series(self.items).gather(best),
             "probability": chances,
         }
-        return like(pl.DataFrame(result), events)
+        return like(pl.DataFrame(result), profiles if events is None else events)
 
     def __repr__(self) -> str:
         profile = f", profiles of {listing(self.schema.names)}" if self.columns else ""
@@ -163,7 +170,7 @@ class Recommender:
             cells = np.hstack(records.map(attrgetter("codes")))
         users = pl.concat([pairs["user"], described]).unique(maintain_order=True)
         labels = pairs["item"].unique(maintain_order=True)
-        codes = np.array(self._codes(labels, unknown))[places_in(labels, pairs["item"])]
+        codes = np.array(self._codes(labels, unknown), int)[places_in(labels, pairs["item"])]
         rows, is_known = places_in(users, pairs["user"]), codes != BLANK
         choices = ones_at(rows[is_known], codes[is_known], (len(users), len(self.items)))
         traits = traits_of(self.schema, cells, places_in(users, described), len(users))
@@ -173,11 +180,21 @@ class Recommender:
         """What is known of one user, and the name of each part."""
         codes = self._codes(as_list(items), unknown)
         signs = {code: self.items[code] for code in codes if code != BLANK}
-        for name, value in (profile or {}).items():
+        for name, value in items_of(profile, "profile"):
             index = self.schema.index(name)
-            if (code := self.columns[index].code(self.schema[index], value)) != BLANK:
+            if (code := self._trait(index, value, unknown)) != BLANK:
                 signs[len(self.items) + int(self.schema.state_starts[index]) + code] = name
         return signs
+
+    def _trait(self, index: int, value: object, unknown: str) -> int:
+        try:
+            return self.columns[index].code(self.schema[index], value)
+        except InputError as error:
+            if unknown == "error":
+                raise
+            if unknown == "blank":
+                warn(f"{error} It was left out.")
+            return BLANK
 
     def _codes(self, labels: Iterable[object], unknown: str) -> list[int]:
         if one_of(unknown, "unknown", ("error", "blank", "ignore")) == "error":
