@@ -121,3 +121,10 @@ def test_targets_that_are_cheap_one_by_one():
     posterior = net.query(given=given)
     for name in net.variables[::7]:
         assert posterior[name]["0"] == pytest.approx(net.query(name, given)[name]["0"])
+
+
+def test_explaining_only_what_is_known_within_little_memory():
+    net, given = grid(8)
+    known, expected = next(iter(given)), net.query([], given).log_evidence
+    best = net.explain(given, over=[known], memory_limit=2000)
+    assert best.values == {known: given[known]} and best.log_joint == pytest.approx(expected)

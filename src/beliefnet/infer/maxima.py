@@ -157,6 +157,9 @@ def _search(reduction: Reduction, top: int, most_work: float) -> list[Maximum]:
 
     product = product._replace(order=order_of(reduction).variables)
     branching = [v for v in product.order[::-1].tolist() if is_maximised[v] and sizes[v] > 1]
+    if not branching:  # the evidence leaves no choice, so the answer is a plain sum
+        (log,) = sum_cases(product, question, codes).logs
+        return [Maximum(log, codes[:, 0])] if log > -inf else []
 
     found: list[Maximum] = []
     tickets = count()
