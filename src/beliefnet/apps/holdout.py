@@ -10,6 +10,7 @@ from beliefnet.data.cases import Cases
 from beliefnet.learn.expert import imagined_network
 from beliefnet.learn.learner import learn
 from beliefnet.learn.problem import Problem
+from beliefnet.local.gaussian import Gaussian
 from beliefnet.models.network import Network
 
 HELD_SHARE = 0.2
@@ -26,9 +27,12 @@ def held_out_fits(problem: Problem, cases: Cases, options: dict[str, Any]) -> di
     schema, expert = cases.schema, problem.prior.expert
     models, judged = {}, np.arange(len(schema))
     if expert is not None and problem.prior.informed.any():
-        alone = imagined_network(expert, schema)
-        if alone.schema == schema and all(node.has_numbers for node in alone.nodes):
-            models["The expert alone"] = alone
+        nodes = {node.name: node for node in imagined_network(expert, schema).nodes}
+        if all(node.has_numbers for node in nodes.values()):
+            # A measurement that the expert left out is not judged, so any numbers will do.
+            models["The expert alone"] = Network(
+                nodes.get(name) or Gaussian(name, 0, 1) for name in schema.names
+            )
             judged = np.array(list(map(schema.index, expert.variables)))
     models["The cases alone"] = learn(training, **options | {"prior": None, "ess": None})
     if expert is not None:
