@@ -147,3 +147,21 @@ def test_noisy_nodes(seed):
     ]
     dbn = bn.DynamicNetwork(first, following)
     check_answers(dbn, with_blanks(dbn, 4, seed))
+
+
+@pytest.mark.parametrize("slope", [0, 0.5])
+def test_a_point_mass_outweighs_a_density(slope):
+    off_on, blanks = ["off", "on"], (3, 4, 9)
+    first = [bn.Table("s", off_on, [0.5, 0.5]), bn.Gaussian("x", [0, 1], [0, 1], parents="s")]
+    following = [
+        bn.Table("s", off_on, [[0.7, 0.3], [0.4, 0.6]], "s[t-1]"),
+        bn.Gaussian("x", [0, 1], [0, 1], {"x[t-1]": [0, slope]}, "s"),
+    ]
+    dbn = bn.DynamicNetwork(first, following)
+    cells = [None if step in blanks else x for step, x in enumerate(dbn.sample(12)["x"])]
+    assert 0 in cells
+    steps, given = {"x": cells}, {f"x[{step}]": x for step, x in enumerate(cells)}
+    truth = dbn.unroll(12).query(given=given)
+    close(dbn.log_likelihood(steps), truth.log_evidence)
+    close(dbn.smooth(steps, "s"), [truth[f"s[{step}]"].probabilities for step in range(12)])
+    close(dbn.explain(steps).log_joint, dbn.unroll(12).explain(given).log_joint)

@@ -65,14 +65,20 @@ class LinearSystem:
         """Where the part's regressors and child are in the state."""
         return [self.columns[line] + lag * len(self.lines) for line, lag in part.family]
 
-    def filter(self, runs: Runs) -> tuple[Floats, list[Normal]]:
-        """Each run's log-likelihood given those before, and the state around each block."""
+    def filter(self, runs: Runs) -> tuple[Floats, Indexes, list[Normal]]:
+        """Each run's log-likelihood given those before, how many of its observed values had no
+        variance left, and the state around each block.
+        """
         size = 2 * len(self.lines)
-        logs = np.empty(len(runs.steps))
+        logs, points = np.empty(len(runs.steps)), np.zeros(len(runs.steps), dtype=np.int64)
         states = [Normal(np.zeros(size), np.zeros((size, size)))]
         for block in self._blocks(runs):
-            states.append(self._filter_block(runs, block, states[-1], logs)[0])
-        return logs, states
+            state, trace = self._filter_block(runs, block, states[-1], logs)
+            states.append(state)
+            if not self.arrays.variances.all():
+                is_seen = (runs.leaves[block] >= 0) & ~np.isnan(self.numbers.T[runs.steps[block]])
+                points[block] = (is_seen & (trace.precisions == 0)).sum(axis=1)
+        return logs, points, states
 
     def moments(
         self, runs: Runs, states: Sequence[Normal], smooths: bool

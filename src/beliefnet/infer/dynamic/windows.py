@@ -29,7 +29,7 @@ class Windows:
     ) -> None:
         """`shape` has an axis for each switch; `counts` says how many have come by each step."""
         self.system, self.runs, self._shape, self._counts = system, runs, shape, counts
-        self._logs, self._states = system.filter(runs)
+        self._logs, self._points, self._states = system.filter(runs)
         self.gaps: list[Gap] = []
         self._gap_steps: list[int] = []
 
@@ -74,8 +74,10 @@ class Windows:
             totals[self.runs.steps] += self._logs
             return
         logs, steps = self._logs.reshape(self._shape), self.runs.steps.reshape(self._shape)
+        points = self._points.reshape(self._shape)
         for step, count in enumerate(self._counts):
-            own, at = logs[self._so_far(step)], steps[self._so_far(step, 0)]
+            own = _preferring_points(logs[self._so_far(step)], points[self._so_far(step)])
+            at = steps[self._so_far(step, 0)]
             peaks = own.max(axis=tuple(range(1, own.ndim)), keepdims=True)
             totals[at] += peaks.ravel()
             if count:
@@ -104,6 +106,14 @@ class Windows:
             assert isinstance(step, int)
             count = self._counts[step]
         return (*[slice(None)] * (1 + count), *[0] * (len(self._shape) - 2 - count), step)
+
+
+def _preferring_points(logs: Floats, points: Indexes) -> Floats:
+    """A value on a point mass rules out its window's settings that give it only a density."""
+    if not points.any():
+        return logs
+    most = (points * (logs > -np.inf)).max(axis=tuple(range(1, logs.ndim)), keepdims=True)
+    return np.where(points == most, logs, -np.inf)
 
 
 def too_many_switches(name: str, switch: str, start: int, length: int) -> LimitError:
