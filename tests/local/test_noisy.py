@@ -141,3 +141,11 @@ def test_mistakes_are_named(build, message):
 def test_its_printed_table_names_the_causes_states():
     net = bn.Network([bn.Table("flu", ["yes", "no"], [0.1, 0.9]), bn.NoisyOr("ill", {"flu": 0.8})])
     assert node_table(net.node("ill")).rows[1] == ["flu = yes", "0.2000", "0.8000"]
+
+
+def test_forty_causes_with_even_odds_are_explained():
+    causes = [bn.Table(f"c{i}", ["no", "yes"], [0.5, 0.5]) for i in range(40)]
+    net = bn.Network([*causes, bn.NoisyOr("effect", {cause.name: 0.1 for cause in causes})])
+    best = net.explain({"effect": "yes"})
+    assert set(best.values.values()) == {"yes"}
+    assert best.log_joint == pytest.approx(np.log(0.5**40 * (1 - 0.9**40)))

@@ -140,6 +140,27 @@ def _ranked(plan: Plan, codes: Codes, top: int) -> list[Maximum]:
     return found
 
 
+def _with_tighter_order(reduction: Reduction, usual: Order) -> Product:
+    """The usual order, or effects before their causes if that is cheap and gives a lower bound.
+
+    There each maximum may depend on earlier variables only, which suits a noisy node's chain.
+    """
+    product, question, codes = reduction[:3]
+    sizes, factors, terms, _ = product.graph
+    widths = factors["last"] - factors["first"]
+    linked = terms["variable"][np.repeat(widths > 1, widths)]
+    _, firsts = np.unique(np.append(linked, np.arange(len(sizes))), return_index=True)
+    backward = np.argsort(-firsts)
+
+    def bound(order: Indexes) -> float:
+        """NaN if it is costly."""
+        (plan,) = easy_plans(product, order, question, codes, np.empty(1))
+        return float(plan.logs[0])
+
+    is_tighter = bound(backward) < bound(usual.variables)
+    return product._replace(order=backward if is_tighter else usual.variables)
+
+
 def _search(reduction: Reduction, top: int, most_work: float) -> list[Maximum]:
     """Best-first branch and bound, for when summing first would join too many maximised variables.
 
@@ -155,7 +176,7 @@ def _search(reduction: Reduction, top: int, most_work: float) -> list[Maximum]:
         """Sums come first as far as the cliques stay small, which keeps the bounds tight."""
         return search_order(part.product.graph, stages, widest_bits=widest_bits)
 
-    product = product._replace(order=order_of(reduction).variables)
+    product = _with_tighter_order(reduction, order_of(reduction))
     branching = [v for v in product.order[::-1].tolist() if is_maximised[v] and sizes[v] > 1]
     if not branching:  # the evidence leaves no choice, so the answer is a plain sum
         (log,) = sum_cases(product, question, codes).logs
