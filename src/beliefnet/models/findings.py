@@ -98,7 +98,7 @@ def items_of(by_name: Any, what: str) -> Iterable[tuple[str, Any]]:
         return ()
     if not hasattr(by_name, "items"):
         raise InputError(f"{what} must be a dict by name, not {by_name!r}.")
-    return by_name.items()  # type: ignore[no-any-return]
+    return by_name.items()
 
 
 def impossible(given: Given) -> ImpossibleEvidenceError:
