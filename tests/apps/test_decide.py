@@ -2,6 +2,7 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import beliefnet as bn
@@ -187,3 +188,15 @@ def test_utilities_are_read_in_the_notation_of_their_file(tmp_path):
     path = tmp_path / "utilities.csv"
     path.write_text("action;ill;utility\nwait;no;0,5\nWait;yes;-3.000\ntreat; *;-1.200,5\n")
     assert dict(bn.decide(net, path).expected_utility) == {"wait": -1499.75, "treat": -1200.5}
+
+
+def test_a_row_with_blanks_serves_as_evidence(confounded):
+    first, *others = confounded.variables
+    given = {first: confounded.states(first)[0]}
+    row = pd.Series(given | dict.fromkeys(others))
+    ask = (
+        lambda findings: bn.decide(confounded, DOSING, findings).to_dict(),
+        lambda findings: bn.why(confounded, others[-1], findings),
+        lambda findings: bn.draw(confounded, findings),
+    )
+    assert [one(row) for one in ask] == [one(given) for one in ask]

@@ -118,3 +118,17 @@ def test_the_columns_of_a_log_match_whatever_their_case():
     with pytest.warns(bn.BeliefnetWarning, match="only in case"):
         model = bn.Recommender.learn(events)
     assert {item for item, _ in model.recommend(["milk"])} == {"tea", "Tea"}
+
+
+def test_new_users_are_served_from_their_profiles_alone(recommender):
+    profiles = pd.DataFrame(
+        {"user": ["new", "newer"], "club": ["folk", "ska"], "age": [60.0, 20.5]}
+    )
+    table = recommender.recommend_all(None, 3, profiles, unknown="ignore")
+    for user, row in profiles.set_index("user").iterrows():
+        ranked = recommender.recommend([], 3, row, unknown="ignore")
+        assert table[table["user"] == user]["item"].tolist() == [item for item, _ in ranked]
+    with pytest.warns(bn.BeliefnetWarning, match="ska"):
+        assert recommender.recommend([], 3, row, unknown="blank") == ranked
+    with pytest.raises(bn.InputError, match="ska"):
+        recommender.recommend([], 3, row)

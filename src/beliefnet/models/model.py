@@ -16,7 +16,7 @@ from beliefnet.core.limits import MAX_SAMPLE_CELLS, MAX_TABLE_CELLS, check_limit
 from beliefnet.core.progress import warn
 from beliefnet.core.rows import Evidence
 from beliefnet.core.settings import settings
-from beliefnet.core.types import Flags, Floats
+from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.core.variable import Schema
 from beliefnet.data.column import Column
 from beliefnet.data.summary import Columns
@@ -99,11 +99,7 @@ class Model(ABC):
     ) -> Posterior:
         """Each target's distribution given the evidence; `method="sample"` estimates them."""
         evidence = self.findings.read(given)
-        if targets is None:
-            asked, indexes = self.schema.positions, np.arange(len(self.schema.names))
-        else:
-            asked = {name: self.schema.index(name) for name in _names(targets)}
-            indexes = np.array([*asked.values()], dtype=np.int64)
+        asked, indexes = self._targets(targets)
         with settings(threads, memory_limit):
             if method == "exact":
                 marginals = self.engine.marginals(evidence, indexes)
@@ -261,6 +257,12 @@ class Model(ABC):
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in _REBUILT}
 
+    def _targets(self, targets: Names | None) -> tuple[Mapping[str, int], Indexes]:
+        if targets is None:
+            return self.schema.positions, np.arange(len(self.schema.names))
+        asked = {name: self.schema.index(name) for name in _names(targets)}
+        return asked, np.array([*asked.values()], dtype=np.int64)
+
     def _is_open(self, evidence: Evidence) -> Flags:
         return self.schema.merged(evidence.codes < 0, np.isnan(evidence.numbers))
 
@@ -280,5 +282,13 @@ class Model(ABC):
 _REBUILT = ("engine", "findings")
 
 
+def checked_model(model: object, call: str) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"`{call}` takes a network or a mixture, not a {type(model).__name__}.")
+    return model
+
+
 def _names(names: Names) -> list[str]:
+    if isinstance(names, dict) and names:  # its keys would pass for names, and its values be lost
+        raise InputError(f"Expected names of variables, not {names!r}. Pass evidence as `given`.")
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
