@@ -245,3 +245,14 @@ def test_saving_and_pickling_keep_the_answers_and_the_ties(tmp_path):
 def test_bad_slices_are_named(first, following, message):
     with pytest.raises(bn.InputError, match=message):
         bn.DynamicNetwork(first, following)
+
+
+def test_a_column_called_sequence_tells_sequences_apart():
+    moves = [[0.99, 0.01], [0.01, 0.99]]
+    model = bn.DynamicNetwork.hmm(2, {"y": {"a": [0.9, 0.1], "b": [0.1, 0.9]}}, [0.5, 0.5], moves)
+    steps = model.sample(3, sequences=50).drop("state")
+    apart = sum(model.log_likelihood(one.select("y")) for one in steps.partition_by("sequence"))
+    assert model.log_likelihood(steps) == pytest.approx(apart)
+    named, unnamed = bn.fit(model, steps, sequence="sequence"), bn.fit(model, steps)
+    np.testing.assert_allclose(unnamed.table("state"), named.table("state"))
+    assert bn.learn_dynamic(steps).variables == ("y",)

@@ -36,7 +36,7 @@ class Records:
         coders: Sequence[Coder],
         columns: Sequence[Column],
     ) -> None:
-        self.source = source
+        self.source, self.names = source, opened.names
         self._opened, self._lengths, self._starts = opened, table.lengths, table.starts
         self._chunks = table.code(schema, coders)
         self._filler = Filler(opened, schema, coders)

@@ -20,7 +20,7 @@ from beliefnet.models.about import About, Training
 from beliefnet.models.hmm import hmm_nodes
 from beliefnet.models.network import Network
 from beliefnet.models.path import Path
-from beliefnet.models.sequences import Sequences, chosen_columns, remembered
+from beliefnet.models.sequences import Sequences, chosen_columns
 from beliefnet.models.slices import bind_slices, same_distribution, unrolled_nodes
 
 if TYPE_CHECKING:
@@ -234,11 +234,10 @@ class DynamicNetwork:
         records = self.first_slice.records(source, options.get("unknown", "error"))
         chunks = records.map(_itself)
         named = options.get("sequence"), options.get("time")
-        sequences, columns = Sequences.single(len(records)), self.about.columns
-        if any(name is not None for name in (*named, *remembered(columns))):
-            others = records.identifiers()
-            chosen = chosen_columns(named, columns, self.variables, others.columns)
-            sequences = Sequences.of(others, *chosen)
+        chosen = chosen_columns(named, self.about.columns, self.variables, records.names)
+        sequences = Sequences.single(len(records))
+        if chosen != (None, None):
+            sequences = Sequences.of(records.identifiers(), *chosen)
         return _Table(sequences.steps(chunks), sequences, records, list(map(len, chunks)))
 
     def _marginals(self, source: Any, target: str, smooths: bool, options: StepOptions) -> Floats:

@@ -114,25 +114,25 @@ def arranging_columns(sequence: str | None, time: str | None) -> list[Column]:
     return [Column(name, "ignored", reason=reason) for name, reason in named if name is not None]
 
 
-def remembered(columns: Sequence[Column]) -> tuple[str | None, str | None]:
-    """The sequence and time columns that a model was learned with."""
-    names = {column.reason: column.name for column in columns if column.kind == "ignored"}
-    return names.get(SEQUENCE_REASON), names.get(TIME_REASON)
-
-
 def chosen_columns(
     named: tuple[str | None, str | None],
     columns: Sequence[Column],
     variables: Sequence[str],
     present: Sequence[str],
 ) -> tuple[str | None, str | None]:
-    """The sequence and time columns as `named`, else the remembered ones that are `present`."""
+    """The sequence and time columns as `named`, else the usual ones that are `present`.
+
+    Those are the ones that the model was learned with, or the column that `sample` writes.
+    """
     for name in named:
         if name in variables:
             raise InputError(f"{name!r} is a variable, so it cannot also arrange the rows.")
+    free = set(present).difference(variables, named)
+    usual = {SEQUENCE_REASON: "sequence"} if "sequence" in free else {}
+    usual |= {c.reason: c.name for c in columns if c.kind == "ignored" and c.name in free}
     sequence, time = (
-        usual if own is None and usual in present else own
-        for own, usual in zip(named, remembered(columns), strict=True)
+        usual.get(reason) if own is None else own
+        for own, reason in zip(named, (SEQUENCE_REASON, TIME_REASON), strict=True)
     )
     return sequence, time
 

@@ -16,8 +16,9 @@ from beliefnet.data.frames import read_frame
 from beliefnet.data.measurements import NeedsStates
 from beliefnet.data.options import ColumnOptions
 from beliefnet.data.reading import read_cases
+from beliefnet.data.sources import open_source
 from beliefnet.infer.dynamic.parts import Steps
-from beliefnet.models.sequences import Sequences, arranging_columns, chosen_columns, remembered
+from beliefnet.models.sequences import Sequences, arranging_columns, chosen_columns
 from beliefnet.models.slices import previous
 
 
@@ -87,11 +88,12 @@ def read_sequences(
         raise InputError("The steps of a sequence cannot have weights. Repeat a sequence instead.")
     variables = [column.name for column in declared if column.kind != "ignored"]
     sequences = None
-    if any(name is not None for name in (*named, *remembered(declared))):
-        frame = read_frame(source, options, keeps_empty_rows=True)
-        named = chosen_columns(named, declared, variables, frame.columns)
-        sequences = Sequences.of(frame, *named)
-        del frame
+    expected = dict.fromkeys([*(column.name for column in declared), *filter(None, named)])
+    source = open_source(source, options, [*expected], keeps_empty_rows=True)
+    unclaimed = [name for name in source.names if name not in options.mentioned()]
+    named = chosen_columns(named, declared, variables, unclaimed)
+    if named != (None, None):
+        sequences = Sequences.of(read_frame(source), *named)
     known = {column.name: column for column in (*declared, *arranging_columns(*named))}
     ignored = [name for name in options.listed("ignore") if name not in named]
     options = replace(options, ignore=ignored)
