@@ -66,3 +66,15 @@ def test_grouped_folds_expose_a_leak():
     honest = bn.cross_validate(cases, "outcome", "patient")
     assert honest.brier == pytest.approx(0.25, abs=0.02)
     assert len(honest.folds) == 5 and honest.cases == 600
+
+
+def test_uneven_groups_make_even_folds():
+    table = pl.DataFrame({"ward": ["big"] * 40 + list("abcdefghij") * 4})
+    assert np.bincount(assign_folds(table, 2, None, "ward", 0)).tolist() == [40, 40]
+
+
+def test_a_fold_may_lack_the_target():
+    table = {"x": ["a", "b"] * 20, "y": ["u", "v"] * 10 + [None] * 20, "ward": np.arange(40) // 10}
+    result = bn.cross_validate(table, "y", "ward", folds=4)
+    assert result.accuracy == pytest.approx(1)
+    assert sum(fold.accuracy is None for fold in result.folds) == 2

@@ -82,6 +82,11 @@ class Outcomes(NamedTuple):
     predicted: Floats
     baseline: Floats
 
+    @property
+    def has_truth(self) -> bool:
+        """Whether any row that counts shows the target."""
+        return bool(len(self.truth) and self.weights[~np.isnan(self.truth)].any())
+
     @classmethod
     def joined(cls, parts: list["Outcomes"]) -> "Outcomes":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
@@ -121,9 +126,9 @@ def summarise(outcomes: Outcomes, model: Model, target: str | None) -> Evaluatio
     }
     if target is None:
         return Evaluation(**fit)  # type: ignore[arg-type]
-    known = counted & ~np.isnan(outcomes.truth)
-    if not known.any():
+    if not outcomes.has_truth:
         raise InputError(f"No row has a value of {target!r} to compare the predictions with.")
+    known = counted & ~np.isnan(outcomes.truth)
     truth, weights = outcomes.truth[known], outcomes.weights[known]
     is_discrete = bool(model.states(target))
     measure = state_metrics if is_discrete else number_metrics

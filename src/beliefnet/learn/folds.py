@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from heapq import heapreplace
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,8 @@ def cross_validate(
             model = learner(table, target=target, weights=weights * ~is_held, **options)
             outcomes = outcomes_of(model, table.filter(is_held), target, "error")
             parts.append(outcomes._replace(weights=weights[is_held]))
-            results.append(summarise(parts[-1], model, target))
+            if parts[-1].weights.any():
+                results.append(summarise(parts[-1], model, target if parts[-1].has_truth else None))
             advance(1)
     return replace(summarise(Outcomes.joined(parts), model, target), folds=tuple(results))
 
@@ -58,11 +60,10 @@ def cross_validate(
 def assign_folds(
     table: pl.DataFrame, folds: int, target: str | None, group: str | None, seed: int
 ) -> Indexes:
-    """The fold of each row. Groups are dealt out largest first; blanks are groups of one."""
+    """The fold of each row. Groups go, largest first, to the smallest fold; blanks stand alone."""
     count, rng = whole_number(folds, "folds", least=2), random_generator(seed)
     if group is None:
-        units = np.arange(len(table))
-        keys = units * 0 if target is None else _classes(table, target)
+        keys = np.zeros(len(table), np.int64) if target is None else _classes(table, target)
     else:
         classes = _classes(table, group)
         alone = -1 - np.arange(len(table))
@@ -72,7 +73,14 @@ def assign_folds(
         raise InputError(
             f"{count} folds need as many {'groups' if group else 'rows'}, not {len(keys)}."
         )
-    return (np.argsort(np.lexsort((rng.random(len(keys)), keys))) % count)[units]
+    order = np.lexsort((rng.random(len(keys)), keys))
+    if group is None:
+        return np.argsort(order) % count
+    loads, fold_of = [(0, fold) for fold in range(count)], np.empty(len(keys), np.int64)
+    for unit, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        load, fold_of[unit] = loads[0]
+        heapreplace(loads, (load + size, loads[0][1]))
+    return fold_of[units]
 
 
 def _classes(table: pl.DataFrame, name: str) -> Indexes:
