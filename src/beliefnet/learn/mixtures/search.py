@@ -159,7 +159,9 @@ class MixtureSearch:
         if isinstance(earlier, NetworkComponent):
             network = earlier.network
         elif self.has_hidden:
-            network = learn_network(replace(problem, local="table"), cases)
+            network = learn_network(
+                replace(problem, local="table", effort=problem.effort * _EFFORT), cases
+            )
         else:
             nodes = nodes_for(problem, structure_of(problem.expected))
             started = first_estimates(nodes, leaf_priors(problem.prior, nodes), cases)

@@ -128,7 +128,8 @@ class Trials:
         for size in SIZES:
             score = self.score(self.fresh(size, searches_orders))
             best, idle = max(best, score), 0 if score > best + _LEAST_GAIN else idle + 1
-            if idle == _PATIENCE or self.search.problem.must_stop():
+            is_spent = idle == _PATIENCE or size >= len(self.search.rows)
+            if is_spent or self.search.problem.must_stop():
                 return
 
     def best(self) -> Trial:
