@@ -135,3 +135,36 @@ def test_the_default_ess_is_light_where_tables_are_deterministic():
 def test_bad_options_are_named(options, message):
     with pytest.raises(bn.InputError, match=message):
         bn.learn(draw(network(b="a"), 20), **options)
+
+
+def test_a_bare_matrix_may_count_the_columns_that_are_left_out():
+    cases = {"note": ["x"] * 60, "a": ["u", "v"] * 30, "b": ["u", "v"] * 30}
+    for row, column in (1, 2), (2, 1):
+        matrix = np.zeros((3, 3))
+        matrix[row, column] = 1
+        names = list(cases)
+        assert bn.learn(cases, rules=matrix, ignore="note").arcs == ((names[column], names[row]),)
+
+
+def test_readings_that_clash_with_the_expert_or_the_target_are_named():
+    full = bn.Network([bn.Gaussian("x", 0, 1), bn.Gaussian("y", 0, 1, {"x": 1})])
+    bare = bn.Network([bn.Gaussian("x", None, None), bn.Gaussian("y", None, None, {"x": None})])
+    cases = full.sample(100).with_columns(z=np.full(100, np.nan))
+    for options, message in [
+        ({"prior": full, "ignore": "x"}, "'x' is a variable of the expert's network, but"),
+        ({"prior": full, "bins": {"x": 3}}, "'x' is continuous in the given network"),
+        ({"prior": bare, "bins": {"y": 3}}, "'y' is read as discrete"),
+        ({"target": "z"}, "'z' is the target, but it is left out"),
+        ({"target": ["x"]}, "one column"),
+    ]:
+        with pytest.raises(bn.InputError, match=message):
+            bn.learn(cases, **options)
+
+
+def test_a_rule_cannot_add_a_parent_to_a_short_form_too_large_for_a_table():
+    causes, states = [f"x{number}" for number in range(19)], ["no", "yes"]
+    rules = [({cause: "yes"}, [0.1, 0.9]) for cause in causes] + [({}, [0.9, 0.1])]
+    roots = [bn.Table(name, states, [0.9, 0.1]) for name in [*causes, "z"]]
+    expert = bn.Network([*roots, bn.DecisionGraph("y", states, rules)])
+    with pytest.raises(bn.InputError, match="require z -> y"):
+        bn.learn(expert.sample(50), prior=expert, rules=bn.Rules(require=[("z", "y")]))

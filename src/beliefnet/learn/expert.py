@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from beliefnet.core.errors import LimitError, unknown_name
+from beliefnet.core.errors import InputError, LimitError, unknown_name
 from beliefnet.core.types import Flags, Floats
 from beliefnet.core.variable import Schema
 from beliefnet.data.column import Column
@@ -83,6 +83,9 @@ def widened(node: Node, expert: Network, schema: Schema) -> Node:
     grown = [name for name in family if schema.named(name).size > expert.schema.named(name).size]
     if not grown:
         return node
+    for name in grown:
+        if expert.schema.named(name).is_continuous and expert.node(name).has_numbers:
+            raise InputError(f"{name!r} is continuous in the given network, and cannot get states.")
     if node.variable.is_continuous:
         return _widened_gaussian(node, schema)
     if is_too_large(node, schema):

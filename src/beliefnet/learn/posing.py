@@ -11,6 +11,7 @@ import numpy as np
 from beliefnet.core.checks import one_of, whole_number
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.limits import MAX_STATES, check_limit
+from beliefnet.core.types import Flags
 from beliefnet.core.variable import Variable
 from beliefnet.data.cases import Cases
 from beliefnet.data.column import Column
@@ -48,10 +49,15 @@ def pose(source: Any, **options: Unpack[LearnOptions]) -> tuple[Problem, Cases]:
     needs_states = partial(binned_by_need, expert, rules)
     cases = read_cases(source, column_options(options), declared, needs_states)
     check_hidden(hidden, cases)
+    _check_used(options.get("target"), "the target", cases)
+    for name in expert.variables if expert else ():
+        _check_used(name, "a variable of the expert's network", cases)
     if is_bare_matrix:
         from beliefnet.learn.rules_reader import matrix_rules
 
         names = cases.schema.names
+        if np.array(given, object).shape[:1] == (len(cases.columns),):  # left-out columns too
+            names = tuple(column.name for column in cases.columns)
         rules = rules_of(matrix_rules(given, names, names, "the matrix of rules"), options)
     return problem_for(cases, Prior.for_cases(cases, expert, ess), rules, settings), cases
 
@@ -66,6 +72,8 @@ def search_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     orders = whole_number(given["orders"], "orders") if "orders" in given else None
     if orders is not None and search not in ("auto", "k2"):
         raise InputError(f"orders counts the orders of search='k2', but search is {search!r}.")
+    if not isinstance(given.get("target", ""), str):
+        raise InputError(f"target must be the name of one column, not {given['target']!r}.")
     return {
         "search": "k2" if orders else "orders" if search == "auto" else search,
         "score": one_of(given.get("score", "auto"), "score", SCORES),
@@ -93,6 +101,7 @@ def problem_for(cases: Cases, prior: Prior, rules: Rules, settings: Mapping[str,
             f"The rule {rule.text} makes continuous {ends[0]!r} a parent of discrete {ends[1]!r}. "
             f"Give {ends[0]!r} bins."
         )
+    _check_kept(prior, rules, required)
     problem = Problem(
         schema,
         prior,
@@ -168,6 +177,25 @@ def check_hidden(hidden: Sequence[Column], cases: Cases) -> None:
             raise unknown_name("hidden variable", column.name, cases.schema.names)
         if not np.isclose(blank[cases.schema.index(column.name)], total, rtol=1e-12, atol=0):
             raise InputError(f"{column.name!r} cannot be hidden: the table has such a column.")
+
+
+def _check_used(name: str | None, role: str, cases: Cases) -> None:
+    if name is None or name in cases.schema.positions:
+        return
+    reasons = {column.name: column.reason for column in cases.columns}
+    raise InputError(f"{name!r} is {role}, but it is left out ({reasons.get(name, 'as asked')}).")
+
+
+def _check_kept(prior: Prior, rules: Rules, required: Flags) -> None:
+    names = prior.schema.names
+    for child in prior.kept:
+        for parent in sorted(set(np.flatnonzero(required[:, child])) - set(prior.structure[child])):
+            rule = rules.covering(names[parent], names[child], requires=True)
+            assert rule is not None
+            raise InputError(
+                f"The rule {rule.text} adds the parent {names[parent]!r} to the expert's node "
+                f"{names[child]!r}, whose table is too large to extend. Add it to the node itself."
+            )
 
 
 def _default_kappa(prior: Prior, score: str) -> float:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
-from beliefnet.core.errors import LimitError
+from beliefnet.core.errors import InputError, LimitError
 from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import Flags, Floats, Structure
 from beliefnet.core.variable import Schema
@@ -47,6 +47,11 @@ class Prior:
         for node in nodes:
             child = schema.index(node.name)
             parents[child] = tuple(map(schema.index, node.all_parents))
+            if schema.sizes[child] and not schema.sizes[list(parents[child])].all():
+                raise InputError(
+                    f"{node.name!r} is read as discrete, but the given network gives it a "
+                    "continuous parent. Give that parent bins too."
+                )
             stated = node.stated_rows().any() if isinstance(node, Table) else node.has_numbers
             self.informed[child] = stated
             if not node.variable.is_continuous and is_too_large(node, schema):
