@@ -3,6 +3,7 @@
 from typing import Any, Unpack
 
 from beliefnet.core.settings import settings
+from beliefnet.learn.canonical import canonical
 from beliefnet.learn.em.structural import learn_network
 from beliefnet.learn.ess import with_likeliest_ess
 from beliefnet.learn.options import LearnOptions
@@ -33,4 +34,6 @@ def learn(cases: Any, *, threads: int | None = None, **options: Unpack[LearnOpti
     """
     with settings(threads):
         problem, coded = pose(cases, **options)
+        if problem.target is not None or coded.blank_weights.any():  # folds or values are drawn
+            coded = canonical(coded)
         return learn_network(with_likeliest_ess(problem, coded), coded)

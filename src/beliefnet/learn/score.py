@@ -17,7 +17,7 @@ from beliefnet.data.cases import Cases
 from beliefnet.data.column import Column
 from beliefnet.data.reading import read_cases
 from beliefnet.learn.em.judge import Judge
-from beliefnet.learn.em.starts import first_estimates
+from beliefnet.learn.em.loop import Stopping
 from beliefnet.learn.estimate import (
     LeafPrior,
     bare_node,
@@ -29,7 +29,6 @@ from beliefnet.learn.estimate import (
 )
 from beliefnet.learn.expert import declared_columns, needing_states
 from beliefnet.learn.gaussian.leaf import LinearPrior, bic_scores
-from beliefnet.learn.networks import network_of
 from beliefnet.learn.options import ReadingOptions, amount, check_names, column_options
 from beliefnet.learn.posing import checked_expert, chosen_score
 from beliefnet.learn.prior import Prior
@@ -41,6 +40,8 @@ from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.local.sketch import OpenVariable
 from beliefnet.models.network import Network
+
+_CLOSELY = Stopping(1e-7)
 
 
 def score(
@@ -71,9 +72,10 @@ def score(
         is_own = np.isin(schema.names, given.variables if given else ())
         counted = is_own | ((blank < coded.total) & (given is None or _is_open(given)))
         if blank[counted].any():
-            priors = leaf_priors(imagined, nodes)
-            start = network_of(schema, first_estimates(nodes, priors, coded))
-            return Judge(problem, coded).candidate(start, priors).score
+            if problem.score == "bic":  # which is of the likeliest numbers, whatever the prior
+                problem = replace(problem, prior=Prior.for_cases(coded, None, 0.0))
+            others = node_scores(problem, coded, [nodes[i] for i in np.flatnonzero(~counted)])
+            return Judge(problem, coded).started(nodes, _CLOSELY).score - float(others.sum())
         return float(node_scores(problem, coded, [nodes[i] for i in np.flatnonzero(counted)]).sum())
 
 

@@ -18,6 +18,7 @@ from beliefnet.core.settings import settings
 from beliefnet.core.types import Structure
 from beliefnet.data.cases import Cases
 from beliefnet.data.frames import like
+from beliefnet.learn.canonical import canonical
 from beliefnet.learn.em.structural import learn_network
 from beliefnet.learn.ess import with_likeliest_ess
 from beliefnet.learn.options import LearnOptions
@@ -41,7 +42,9 @@ def arc_strength(
         options["effort"] = _EFFORT
     with settings(threads):
         problem, coded = pose(cases, **options)
-        structures = _sampled_structures(with_likeliest_ess(problem, coded), coded, count)
+        structures = _sampled_structures(
+            with_likeliest_ess(problem, coded), canonical(coded), count
+        )
     votes: Counter[tuple[int, int]] = Counter()  # in halves
     for structure in structures:
         directed, undirected = equivalence_class(structure)

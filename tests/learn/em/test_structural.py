@@ -132,3 +132,44 @@ def test_a_half_blank_copy_of_a_measurement_is_linked_to_it():
     x = np.random.default_rng(0).normal(size=60)
     learned = bn.learn({"copy": np.where(np.arange(60) < 30, x, np.nan), "x": x})
     assert neighbours(learned, "copy") == {"x"}
+
+
+@pytest.mark.parametrize("options", [{}, {"target": "c"}, {"hidden": {"h": 2}}])
+def test_the_order_of_rows_and_repeats_for_weights_change_nothing(cases, options):
+    few = cases[:150]
+    weights = np.random.default_rng(0).integers(0, 3, len(few))
+    repeated = few[np.repeat(np.arange(len(few)), weights)].reverse()
+    one, other = bn.learn(few, weights=weights, **options), bn.learn(repeated, **options)
+    assert one.log_likelihood(few) == pytest.approx(other.log_likelihood(few), abs=1e-9)
+
+
+def test_a_tree_replaces_the_experts_arcs_and_adds_one_parent_to_the_required(cases):
+    assert len(bn.learn(cases, prior=TRUTH, search="tree").parents("c")) == 1
+    thin = blanked(cases, 0.4, seed=1, names=["c"])
+    rules = bn.Rules(require=[("lone", "e")], forbid=[("c", ["a", "b"])])
+    assert len(bn.learn(thin, search="tree", rules=rules).parents("c")) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_target_gives_mostly_blank_noise_no_arcs(seed):
+    rng = np.random.default_rng(seed + 10)
+    noise = {name: rng.choice(list("xyz"), 2000) for name in ("n1", "n2", "n3")}
+    table = blanked(TRUTH.sample(2000, seed=seed).with_columns(**noise), 0.95, names=noise)
+    learned = bn.learn(table, target="c")
+    assert not any(neighbours(learned, name) for name in noise)
+
+
+def test_bic_with_blanks_is_of_the_likeliest_numbers_whatever_the_prior(cases):
+    arcs, pair = [("c", "d")], cases.select("c", "d")
+    expected = bn.fit(arcs, pair, ess=0).log_likelihood(pair).sum() - 1.5 * np.log(len(pair))
+    assert bn.score(arcs, pair, "bic", ess=1000) == pytest.approx(expected, abs=0.01)
+    assert bn.score(arcs, pair, "bic", prior=TRUTH) == pytest.approx(expected, abs=0.01)
+
+
+def test_a_score_credits_what_a_hidden_variable_explains():
+    signs = [bn.Table(name, STATES, FOLLOWS, "h") for name in "wxyz"]
+    truth = bn.Network([bn.Table("h", STATES, [0.5, 0.5]), *signs])
+    table = truth.sample(1000).drop("h")
+    expected = bn.fit(truth, table, ess=0).log_likelihood(table).sum() - 4.5 * np.log(1000)
+    assert bn.score(truth, table, "bic") == pytest.approx(expected, abs=0.1)
+    assert bn.score(truth, table, "bdeu") > bn.score([], table, "bdeu") + 100

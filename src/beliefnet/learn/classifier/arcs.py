@@ -7,7 +7,7 @@ import numpy as np
 
 from beliefnet.core.progress import progress
 from beliefnet.core.rows import Rows
-from beliefnet.core.types import BLANK, Floats, Structure
+from beliefnet.core.types import BLANK, Flags, Floats, Structure
 from beliefnet.data.cases import Cases
 from beliefnet.learn.classifier.climb import Blanket
 from beliefnet.learn.classifier.folds import Folds
@@ -44,7 +44,10 @@ def around_target(problem: Problem, network: Network, cases: Cases) -> Problem |
     if not rows.weights.any():
         return None
     folds = Folds(schema, target, rows, _filled(rows, network, target, problem.seed), problem.seed)
-    features, links = _links(problem, folds, rows)
+    # Folds have too few of a mostly blank column's values to tell its worth from luck.
+    is_linked = (arcs := arc_matrix(network.structure)).any(0) | arcs.any(1)
+    is_usable = (schema.sizes > 1) & (is_linked | (2 * cases.blank_weights <= cases.total))
+    features, links = _links(problem, folds, rows, is_usable)
     own = {
         child: frozenset(parents)
         for child, parents in enumerate(network.structure)
@@ -91,12 +94,14 @@ def _filled(rows: Rows, network: Network, target: int, seed: int) -> Rows:
     return replace(rows, codes=codes)
 
 
-def _links(problem: Problem, folds: Folds, rows: Rows) -> tuple[list[int], Floats]:
+def _links(
+    problem: Problem, folds: Folds, rows: Rows, is_usable: Flags
+) -> tuple[list[int], Floats]:
     """The columns that tell most about the target, and how each pair depends within a class."""
     schema, target = problem.schema, folds.target
     others = [
         variable
-        for variable in np.flatnonzero(schema.sizes > 1).tolist()
+        for variable in np.flatnonzero(is_usable).tolist()
         if variable != target and folds.fits([target, variable])
     ]
     alone = [dependence(c) for c in count_families(rows, schema, [(target, v) for v in others])]

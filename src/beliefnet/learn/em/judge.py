@@ -1,7 +1,7 @@
 """Structures judged on the observed data: refitted by EM, then scored without the completions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log
 
 import numpy as np
@@ -10,9 +10,10 @@ from beliefnet.core.moments import Moments, Statistics
 from beliefnet.core.types import Flags
 from beliefnet.data.cases import Cases
 from beliefnet.data.chunks import add
-from beliefnet.learn.em.hidden import hidden_flags
+from beliefnet.learn.em.hidden import RESTARTS, best_start, hidden_flags
 from beliefnet.learn.em.loop import Stopping
 from beliefnet.learn.em.parameters import NetworkRun, fit_by_em
+from beliefnet.learn.em.starts import first_estimates
 from beliefnet.learn.estimate import (
     Estimable,
     LeafPrior,
@@ -23,13 +24,12 @@ from beliefnet.learn.estimate import (
     statistics,
 )
 from beliefnet.learn.networks import estimable, network_of
-from beliefnet.learn.problem import Problem
+from beliefnet.learn.problem import Problem, arc_matrix
 from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.local.table import Table
 from beliefnet.models.network import Network
 
-_GAIN = 1e-4  # nats a case: enough to compare structures
-_MOST_STEPS = 30
+_ROUGHLY = Stopping(1e-4, 30)  # enough to compare structures
 _FAIR_SHARE = 0.3
 _BACKING = 0.02  # the weight of a completed case beside a real one, in a thin variable's start
 _MANY_BLANKS = 0.3  # of the cases
@@ -66,10 +66,23 @@ class Judge:
         if run.stopped_early and not self.problem.must_stop():
             self.problem.stops.append("interrupted")
 
-    def candidate(self, start: Network, priors: Sequence[LeafPrior]) -> Candidate:
-        run = self.refit(
-            start, priors, Stopping(_GAIN * self.cases.total, _MOST_STEPS, self.problem.deadline)
-        )
+    def started(self, nodes: Sequence[Estimable], stopping: Stopping = _ROUGHLY) -> Candidate:
+        """From nodes that may lack numbers, with random starts for hidden variables."""
+        problem, cases = self.problem, self.cases
+        priors = leaf_priors(problem.prior, nodes)
+        network = network_of(cases.schema, first_estimates(nodes, priors, cases))
+        restarts = max(round(RESTARTS * problem.effort), 1)
+        if winner := best_start(network, priors, cases, restarts, problem.deadline, problem.seed):
+            self.note(winner)
+            network = winner.model
+        return self.candidate(network, priors, stopping)
+
+    def candidate(
+        self, start: Network, priors: Sequence[LeafPrior], stopping: Stopping = _ROUGHLY
+    ) -> Candidate:
+        """The gain of `stopping` is for one case."""
+        stopping = replace(stopping.times(self.cases.total), deadline=self.problem.deadline)
+        run = self.refit(start, priors, stopping)
         return Candidate(run, priors, self._score(run, priors))
 
     def better(self, current: Candidate, nodes: Sequence[Estimable], completed: Cases) -> Candidate:
@@ -115,7 +128,10 @@ class Judge:
             return fit - 0.5 * log(max(self.cases.total, 1.0)) * network.parameter_count
         nodes = estimable(network)
         available = self._available(dict(enumerate(nodes)))
-        for child, (node, prior) in enumerate(zip(nodes, priors, strict=True)):
+        arcs = arc_matrix(network.structure)
+        is_idle = hidden_flags(self.cases) & ~arcs.any(0) & ~arcs.any(1)  # no case bears on it
+        for child in np.flatnonzero(~is_idle).tolist():
+            node, prior = nodes[child], priors[child]
             # Expected counts put a little in every cell, and would pay for those no case reaches.
             if (found := available.get(child)) is None:
                 fit -= self._charge(node, expected.statistics[child], prior)

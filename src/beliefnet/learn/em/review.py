@@ -95,13 +95,12 @@ def _around(problem: Problem, structure: Structure, variable: int) -> Problem:
     arcs = arc_matrix(structure)
     frozen = np.ones_like(arcs)
     frozen[variable] = frozen[:, variable] = False
-    most = problem.max_parents
-    if problem.search == "tree":
-        most = min(most, max(1, *map(len, structure)))
+    is_tree = problem.search == "tree"
+    if is_tree:  # a variable that has its one free parent takes no other
+        frozen[variable] = (frozen & arcs & ~problem.required).any(0)
     return replace(
         problem,
         required=problem.required | (frozen & arcs),
         forbidden=problem.forbidden | (frozen & ~arcs),
-        max_parents=most,
-        search="greedy",
+        search="tree" if is_tree else "greedy",
     )

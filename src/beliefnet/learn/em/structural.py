@@ -13,7 +13,7 @@ from beliefnet.core.types import Flags, Structure
 from beliefnet.data.cases import Cases
 from beliefnet.learn.classifier.arcs import around_target, wants_classifier
 from beliefnet.learn.em.completion import complete
-from beliefnet.learn.em.hidden import RESTARTS, best_start, hidden_flags
+from beliefnet.learn.em.hidden import hidden_flags
 from beliefnet.learn.em.judge import Candidate, Judge
 from beliefnet.learn.em.loop import TOLERANCE, Stopping
 from beliefnet.learn.em.parameters import NetworkRun
@@ -57,7 +57,7 @@ def learn_network(problem: Problem, cases: Cases) -> Network:
 
 def _structural_em(problem: Problem, cases: Cases) -> Network:
     judge = Judge(problem, cases)
-    best = _started(judge, nodes_for(problem, structure_of(problem.expected)))
+    best = judge.started(nodes_for(problem, structure_of(problem.expected)))
     run = replace(best.run, converged=False)
     try:
         with progress("Learning from incomplete cases") as advance:
@@ -142,7 +142,10 @@ def _searched(judge: Judge, current: Candidate, problem: Problem, is_fresh: bool
     start = current.network.structure
     structure = find_structure(problem, completed, None if is_fresh else start)
     structure = _hidden_as_causes(problem, structure, hidden_flags(judge.cases))
-    return judge.better(current, restructured(current.network, structure), completed)
+    nodes = restructured(current.network, structure)
+    if problem.search == "tree" and ((arc_matrix(start) & ~problem.required).sum(0) > 1).any():
+        return judge.changed(current, nodes, completed)  # what is no tree cannot stay
+    return judge.better(current, nodes, completed)
 
 
 def _hidden_as_causes(problem: Problem, structure: Structure, is_hidden: Flags) -> Structure:
@@ -165,17 +168,6 @@ def _completed(judge: Judge, current: Candidate, seed: int) -> Cases:
     return cases.derive(complete, current.network, float(copies), seed)
 
 
-def _started(judge: Judge, nodes: list[Estimable]) -> Candidate:
-    problem, cases = judge.problem, judge.cases
-    priors = leaf_priors(problem.prior, nodes)
-    network = network_of(cases.schema, first_estimates(nodes, priors, cases))
-    restarts = max(round(RESTARTS * problem.effort), 1)
-    if winner := best_start(network, priors, cases, restarts, problem.deadline, problem.seed):
-        judge.note(winner)
-        network = winner.model
-    return judge.candidate(network, priors)
-
-
 def _unattached(problem: Problem, cases: Cases) -> list[int]:
     """The discrete hidden variables to which the expert gave no children."""
     has_children = arc_matrix(problem.prior.structure).any(1)
@@ -186,7 +178,7 @@ def _attached(judge: Judge, current: Candidate, hidden: int) -> Candidate:
     """With `hidden` as a parent of every column that it helps to explain."""
     problem, network = judge.problem, current.network
     structure = _with_common_cause(problem, network.structure, hidden, judge.cases)
-    current = _started(judge, restructured(network, structure))
+    current = judge.started(restructured(network, structure))
     pruning = replace(problem, forbidden=~arc_matrix(structure), search="greedy")
     return _searched(judge, current, pruning, is_fresh=False)
 
