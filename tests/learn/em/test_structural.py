@@ -173,3 +173,15 @@ def test_a_score_credits_what_a_hidden_variable_explains():
     expected = bn.fit(truth, table, ess=0).log_likelihood(table).sum() - 4.5 * np.log(1000)
     assert bn.score(truth, table, "bic") == pytest.approx(expected, abs=0.1)
     assert bn.score(truth, table, "bdeu") > bn.score([], table, "bdeu") + 100
+
+
+@pytest.mark.parametrize("is_measured", [False, True])
+def test_columns_that_are_never_seen_together_gain_no_arc(is_measured):
+    names = ["v0", "v1", "v2", "v3"]
+    nodes = [bn.Table("x", STATES, [0.5, 0.5]), *(bn.Table(v, STATES, FOLLOWS, "x") for v in names)]
+    if is_measured:
+        nodes = [bn.Gaussian("x", 0, 1), *(bn.Gaussian(v, 0, 0.7, {"x": 1}) for v in names)]
+    is_first = np.arange(2000) < 1000
+    table = blanked(bn.Network(nodes).sample(2000), is_first, names=names[:2])
+    learned = bn.learn(blanked(table, ~is_first, names=names[2:]))
+    assert all(neighbours(learned, name) == {"x"} for name in names)

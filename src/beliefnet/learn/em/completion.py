@@ -3,7 +3,8 @@
 import numpy as np
 
 from beliefnet.core.rows import Rows
-from beliefnet.core.types import Flags
+from beliefnet.core.types import Flags, Floats, Indexes
+from beliefnet.core.variable import Schema
 from beliefnet.models.network import Network
 
 _MOST_DRAWS = 500_000  # in a chunk of fewer rows than this, however heavy they are
@@ -31,3 +32,10 @@ def complete(
 def observed(rows: Rows) -> Flags:
     """A line for each variable, the discrete ones first."""
     return np.vstack([rows.codes >= 0, ~np.isnan(rows.numbers)])
+
+
+def seen_together(rows: Rows, schema: Schema, variables: Indexes) -> Floats:
+    """For each pair of `variables`, the weight of the rows that show both."""
+    lines = schema.slots[variables] + len(rows.codes) * (schema.sizes[variables] == 0)
+    seen = observed(rows)[lines]
+    return (seen * rows.weights) @ seen.T

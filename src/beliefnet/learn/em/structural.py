@@ -12,7 +12,7 @@ from beliefnet.core.progress import progress
 from beliefnet.core.types import Flags, Structure
 from beliefnet.data.cases import Cases
 from beliefnet.learn.classifier.arcs import around_target, wants_classifier
-from beliefnet.learn.em.completion import complete
+from beliefnet.learn.em.completion import complete, seen_together
 from beliefnet.learn.em.hidden import hidden_flags
 from beliefnet.learn.em.judge import Candidate, Judge
 from beliefnet.learn.em.loop import TOLERANCE, Stopping
@@ -40,6 +40,7 @@ _SMALL_GAIN = 1e-3  # nats a case: the search ends with a round that gains less
 _COMPLETED_CASES = 20_000  # smaller tables are completed several times over
 _USUAL_BLANKS = 0.2  # of the cells
 _MOST_COPIES = 12
+_RARE_SHARE = 0.7  # of the cases that would show two columns if their blanks were independent
 _FINAL_GAIN = 1e-4  # nats a parameter; its sampling error alone is worth half a nat
 _MOST_HIDDEN_ROWS = 1_000  # in the table of a child that a hidden variable starts with
 
@@ -84,6 +85,9 @@ def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
             current = _attached(judge, current, variable)
             yield current
     has_hidden = hidden_flags(cases).any()
+    if not has_hidden and not any(problem.prior.structure):
+        current = _bridged(judge, current)
+        yield current
     for number in range(_MOST_ROUNDS):
         if problem.must_stop():
             return
@@ -100,6 +104,22 @@ def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
     if problem.local != "table" and not problem.must_stop():
         completed = _completed(judge, current, problem.seed)
         yield judge.candidate(*_grown(problem, completed, current.network.structure))
+
+
+def _bridged(judge: Judge, current: Candidate) -> Candidate:
+    """A tree to draw the first completions from, if columns avoid each other as on two forms.
+
+    Drawn with no arcs, each would follow the other columns in its own rows only. That looks like a
+    link between them, which later completions would confirm.
+    """
+    problem, cases, thin = judge.problem, judge.cases, np.flatnonzero(judge.is_thin)
+    if len(thin) < 2 or problem.must_stop():
+        return current
+    together = cases.sum(seen_together, cases.schema, thin)
+    by_chance = np.outer(together.diagonal(), together.diagonal()) / cases.total
+    if not (together < _RARE_SHARE * by_chance).any():
+        return current
+    return _searched(judge, current, replace(problem, search="tree"), is_fresh=True)
 
 
 def _finished(judge: Judge, best: Candidate) -> NetworkRun:
