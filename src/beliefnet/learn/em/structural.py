@@ -12,8 +12,8 @@ from beliefnet.core.progress import progress
 from beliefnet.core.types import Flags, Structure
 from beliefnet.data.cases import Cases
 from beliefnet.learn.classifier.arcs import around_target, wants_classifier
-from beliefnet.learn.em.completion import complete
-from beliefnet.learn.em.hidden import RESTARTS, best_start, hidden_flags
+from beliefnet.learn.em.completion import complete, seen_together
+from beliefnet.learn.em.hidden import hidden_flags
 from beliefnet.learn.em.judge import Candidate, Judge
 from beliefnet.learn.em.loop import TOLERANCE, Stopping
 from beliefnet.learn.em.parameters import NetworkRun
@@ -40,6 +40,7 @@ _SMALL_GAIN = 1e-3  # nats a case: the search ends with a round that gains less
 _COMPLETED_CASES = 20_000  # smaller tables are completed several times over
 _USUAL_BLANKS = 0.2  # of the cells
 _MOST_COPIES = 12
+_RARE_SHARE = 0.7  # of the cases that would show two columns if their blanks were independent
 _FINAL_GAIN = 1e-4  # nats a parameter; its sampling error alone is worth half a nat
 _MOST_HIDDEN_ROWS = 1_000  # in the table of a child that a hidden variable starts with
 
@@ -57,7 +58,7 @@ def learn_network(problem: Problem, cases: Cases) -> Network:
 
 def _structural_em(problem: Problem, cases: Cases) -> Network:
     judge = Judge(problem, cases)
-    best = _started(judge, nodes_for(problem, structure_of(problem.expected)))
+    best = judge.started(nodes_for(problem, structure_of(problem.expected)))
     run = replace(best.run, converged=False)
     try:
         with progress("Learning from incomplete cases") as advance:
@@ -84,6 +85,9 @@ def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
             current = _attached(judge, current, variable)
             yield current
     has_hidden = hidden_flags(cases).any()
+    if not has_hidden and not any(problem.prior.structure):
+        current = _bridged(judge, current)
+        yield current
     for number in range(_MOST_ROUNDS):
         if problem.must_stop():
             return
@@ -100,6 +104,22 @@ def _improvements(judge: Judge, current: Candidate) -> Iterator[Candidate]:
     if problem.local != "table" and not problem.must_stop():
         completed = _completed(judge, current, problem.seed)
         yield judge.candidate(*_grown(problem, completed, current.network.structure))
+
+
+def _bridged(judge: Judge, current: Candidate) -> Candidate:
+    """A tree to draw the first completions from, if columns avoid each other as on two forms.
+
+    Drawn with no arcs, each would follow the other columns in its own rows only. That looks like a
+    link between them, which later completions would confirm.
+    """
+    problem, cases, thin = judge.problem, judge.cases, np.flatnonzero(judge.is_thin)
+    if len(thin) < 2 or problem.must_stop():
+        return current
+    together = cases.sum(seen_together, cases.schema, thin)
+    by_chance = np.outer(together.diagonal(), together.diagonal()) / cases.total
+    if not (together < _RARE_SHARE * by_chance).any():
+        return current
+    return _searched(judge, current, replace(problem, search="tree"), is_fresh=True)
 
 
 def _finished(judge: Judge, best: Candidate) -> NetworkRun:
@@ -142,7 +162,10 @@ def _searched(judge: Judge, current: Candidate, problem: Problem, is_fresh: bool
     start = current.network.structure
     structure = find_structure(problem, completed, None if is_fresh else start)
     structure = _hidden_as_causes(problem, structure, hidden_flags(judge.cases))
-    return judge.better(current, restructured(current.network, structure), completed)
+    nodes = restructured(current.network, structure)
+    if problem.search == "tree" and ((arc_matrix(start) & ~problem.required).sum(0) > 1).any():
+        return judge.changed(current, nodes, completed)  # what is no tree cannot stay
+    return judge.better(current, nodes, completed)
 
 
 def _hidden_as_causes(problem: Problem, structure: Structure, is_hidden: Flags) -> Structure:
@@ -165,17 +188,6 @@ def _completed(judge: Judge, current: Candidate, seed: int) -> Cases:
     return cases.derive(complete, current.network, float(copies), seed)
 
 
-def _started(judge: Judge, nodes: list[Estimable]) -> Candidate:
-    problem, cases = judge.problem, judge.cases
-    priors = leaf_priors(problem.prior, nodes)
-    network = network_of(cases.schema, first_estimates(nodes, priors, cases))
-    restarts = max(round(RESTARTS * problem.effort), 1)
-    if winner := best_start(network, priors, cases, restarts, problem.deadline, problem.seed):
-        judge.note(winner)
-        network = winner.model
-    return judge.candidate(network, priors)
-
-
 def _unattached(problem: Problem, cases: Cases) -> list[int]:
     """The discrete hidden variables to which the expert gave no children."""
     has_children = arc_matrix(problem.prior.structure).any(1)
@@ -186,7 +198,7 @@ def _attached(judge: Judge, current: Candidate, hidden: int) -> Candidate:
     """With `hidden` as a parent of every column that it helps to explain."""
     problem, network = judge.problem, current.network
     structure = _with_common_cause(problem, network.structure, hidden, judge.cases)
-    current = _started(judge, restructured(network, structure))
+    current = judge.started(restructured(network, structure))
     pruning = replace(problem, forbidden=~arc_matrix(structure), search="greedy")
     return _searched(judge, current, pruning, is_fresh=False)
 
