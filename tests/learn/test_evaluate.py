@@ -78,3 +78,13 @@ def test_a_fold_may_lack_the_target():
     result = bn.cross_validate(table, "y", "ward", folds=4)
     assert result.accuracy == pytest.approx(1)
     assert sum(fold.accuracy is None for fold in result.folds) == 2
+
+
+def test_cross_validation_keeps_the_decimal_mark_of_its_file(tmp_path):
+    thousandths = np.random.default_rng(0).integers(1000, 9999, (60, 2))
+    path = tmp_path / "cases.csv"
+    lines = [";".join(f"{n // 1000},{n % 1000:03}" for n in row) for row in thousandths]
+    path.write_text("\n".join(["x;y", *lines]))
+    clean = dict(zip("xy", thousandths.T / 1000, strict=True))
+    found = bn.cross_validate(path, decimal=",").log_likelihood
+    assert found == pytest.approx(bn.cross_validate(clean).log_likelihood)

@@ -38,8 +38,8 @@ class Rows:
         if isinstance(which, slice):
             codes, numbers, weights = (np.ascontiguousarray(one[..., which]) for one in arrays)
             return Rows(codes, numbers, weights, self.start + (which.start or 0))
-        which = np.asarray(which)
-        places = which.nonzero()[0] if which.dtype == np.bool_ else which
+        places: Any = np.asarray(which)
+        places = places.nonzero()[0] if places.dtype == np.bool_ else places
         codes, numbers, weights = (one.take(places, axis=-1) for one in arrays)
         return Rows(codes, numbers, weights, self.start)
 

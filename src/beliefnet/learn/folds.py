@@ -13,8 +13,10 @@ from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.progress import progress
 from beliefnet.core.settings import settings
 from beliefnet.core.types import Floats, Indexes
+from beliefnet.data.chunks import InMemory
 from beliefnet.data.frames import labels_in, numbers_in, read_frame
 from beliefnet.data.options import as_list
+from beliefnet.data.sources import open_source
 from beliefnet.learn.evaluate import Evaluation, Outcomes, outcomes_of, summarise
 from beliefnet.learn.learner import learn
 from beliefnet.learn.options import column_options
@@ -38,8 +40,11 @@ def cross_validate(
     Rows with the same `group` stay in one fold, and that column is left out of the models.
     Without groups, the folds share the target's states evenly.
     """
-    table = read_frame(cases, column_options(options))
+    opened = open_source(cases, column_options(options))
+    table = read_frame(opened)
     options = {name: value for name, value in options.items() if name not in _OF_THE_FILE}
+    if opened.decimal:
+        options["decimal"] = opened.decimal
     fold_of = assign_folds(table, folds, target, group, options.get("seed") or 0)
     weights, left_out = _weights(table, options.pop("weights", None))
     options["ignore"] = [*as_list(options.get("ignore")), *as_list(group), *left_out]
@@ -49,7 +54,8 @@ def cross_validate(
             # Held-out rows stay in the table at weight 0, so that the model knows their labels.
             is_held = fold_of == fold
             model = learner(table, target=target, weights=weights * ~is_held, **options)
-            outcomes = outcomes_of(model, table.filter(is_held), target, "error")
+            held = replace(opened, pieces=InMemory([table.filter(is_held)]))
+            outcomes = outcomes_of(model, held, target, "error")
             parts.append(outcomes._replace(weights=weights[is_held]))
             if parts[-1].weights.any():
                 results.append(summarise(parts[-1], model, target if parts[-1].has_truth else None))

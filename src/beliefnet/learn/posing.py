@@ -108,7 +108,6 @@ def problem_for(cases: Cases, prior: Prior, rules: Rules, settings: Mapping[str,
         forbidden,
         required,
         MOST_PARENTS if rules.max_parents is None else min(rules.max_parents, MOST_PARENTS),
-        root=None if rules.root is None else schema.index(rules.root),
     )
     chosen = {
         "score": chosen_score(settings["score"], prior),

@@ -29,7 +29,6 @@ class Problem:
     is_prior_default: bool = False  # the user chose neither score nor ess, and gave no numbers
     search: str = "orders"  # never "auto"
     local: str = "table"
-    root: int | None = None
     target: int | None = None
     orders: int | None = None
     seed: int = 0

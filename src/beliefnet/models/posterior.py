@@ -87,7 +87,7 @@ class Posterior(Report, Mapping[str, Any]):
             for position, (state, p) in enumerate(belief.items()):
                 number = probability_text(p) + margins.get(state, "")
                 lines.append(("" if position else name, state, number, "#" * round(p * _BAR_WIDTH)))
-        return f"{aligned(lines)}\nlog P(evidence) = {self.log_evidence + 0.0:.6g}"
+        return f"{aligned(lines)}\nlog P(evidence) = {round(self.log_evidence, 12) + 0.0:.6g}"
 
 
 def _errors(belief: DiscreteBelief | ContinuousBelief) -> dict[str, float]:

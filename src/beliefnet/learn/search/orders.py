@@ -16,7 +16,7 @@ from beliefnet.learn.search.random_orders import random_orders, stages
 RESTARTS = 9
 PATIENCE = 3  # restarts in a row without a gain
 # A search has spent one unit of effort once it has taken, for each variable, either of these.
-FAMILIES_PER_VARIABLE, WORK_PER_VARIABLE = 250, 3e7
+FAMILIES_PER_VARIABLE, WORK_PER_VARIABLE = 330, 4e7
 _MOST_KICKS = 3
 _MOST_ATTEMPTS = 24  # at one trial
 _TRIALS_AT_ONCE = 512
@@ -40,7 +40,7 @@ def order_search(
     yield best
     idle = 0
     for restart in range(round(RESTARTS * problem.effort)):
-        if problem.must_stop() or max(1.5 * _spent(narrow), idle / PATIENCE) >= problem.effort:
+        if problem.must_stop() or max(2 * _spent(narrow), idle / PATIENCE) >= problem.effort:
             break
         *_, best = greedy_search(cache, best, rng, level_steps=0)
         narrow.widen(candidate_arcs(cache, best))
