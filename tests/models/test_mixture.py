@@ -152,3 +152,27 @@ def test_bad_mixtures_are_refused():
     ]:
         with pytest.raises(bn.InputError, match=message):
             bn.Mixture(components, weights)
+
+
+def test_point_masses_count_as_in_the_network_with_a_selector():
+    ill, stay, fee = [[0.9, 0.1], [0.4, 0.6]], [[0, 3], [0.5, 3]], [[0, 0], [0, 5]]
+    stay_sd, fee_sd = [[0, 1], [0.01, 1]], [[1, 1], [0, 0]]
+
+    def nodes(k, above):
+        return [
+            bn.Table("ill", ["no", "yes"], np.array(ill)[k], above),
+            bn.Gaussian("stay", np.array(stay)[k], np.array(stay_sd)[k], parents=[*above, "ill"]),
+            bn.Gaussian("fee", np.array(fee)[k], np.array(fee_sd)[k], parents=[*above, "ill"]),
+        ]
+
+    mixture = bn.Mixture([bn.Network(nodes(0, [])), bn.Network(nodes(1, [])[::-1])], [0.3, 0.7])
+    whole = bn.Network([bn.Table("k", [0, 1], [0.3, 0.7]), *nodes(slice(None), ["k"])])
+    table = {"stay": [0.0, 0.0, 2.0, 0.5, None, 2.0], "fee": [None, 1.0, 5.0, 0.0, 0.0, 1.0]}
+    close = np.testing.assert_allclose
+    close(mixture.membership(table), whole.predict_proba(table, "k"), atol=1e-9)
+    close(mixture.log_likelihood(table), whole.log_likelihood(table))
+    close(mixture.predict_proba(table, "ill"), whole.predict_proba(table, "ill"), atol=1e-9)
+    for row in zip(*table.values(), strict=True):
+        given = dict(zip(table, row, strict=True))
+        close(mixture.joint(["ill"], given), whole.joint(["ill"], given), atol=1e-9)
+        close(mixture.explain(given).log_joint, whole.explain(given).log_joint)

@@ -98,6 +98,12 @@ class HybridEngine:
     def row_log_likelihoods(self, rows: Rows) -> Floats:
         return np.concatenate(by_blocks(self._parts, rows, Block.log_likelihoods))
 
+    def points(self, evidence: Evidence) -> float:
+        return Case(self._parts, evidence).points if self.log_evidence(evidence) > -inf else -1
+
+    def row_points(self, rows: Rows) -> Floats:
+        return np.concatenate(by_blocks(self._parts, rows, Block.points))
+
     def row_marginals(self, rows: Rows, target: int) -> tuple[Floats, Floats]:
         slot = int(self.schema.slots[target])
         if self.schema[target].is_continuous:

@@ -110,7 +110,7 @@ class MixtureEngine:
     def row_memberships(self, rows: Rows) -> tuple[Floats, Floats]:
         """Engines x rows probabilities, and each row's log-likelihood."""
         each = self._each(lambda engine: engine.row_log_likelihoods(rows))
-        return shares(np.array(each) + self.log_weights[:, None])
+        return shares(np.array(each) + self.log_weights.reshape(len(each), -1))
 
     def row_marginals(self, rows: Rows, target: int) -> tuple[Floats, Floats]:
         total = np.zeros((len(rows), max(self.schema[target].size, 1)))

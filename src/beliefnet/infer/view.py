@@ -1,6 +1,7 @@
 """An engine seen through some of its variables, in another order. The others are summed out."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from beliefnet.core.engine import Assignment, Engine, Marginals
 from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.core.variable import Schema
+
+if TYPE_CHECKING:
+    from beliefnet.infer.mixture_points import CountsPoints
 
 
 class EngineView:
@@ -69,6 +73,12 @@ class EngineView:
                 filled.codes[:, row], filled.numbers[:, row] = best.codes, best.numbers
                 log_joints[row] = best.log_joint
         return filled, log_joints
+
+    def points(self, evidence: Evidence) -> float:
+        return cast("CountsPoints", self._engine).points(self._inner_evidence(evidence))
+
+    def row_points(self, rows: Rows) -> Floats:
+        return cast("CountsPoints", self._engine).row_points(self.inner_rows(rows))
 
     def inner_rows(self, rows: Rows) -> Rows:
         """The rows in the engine's own schema."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.settings import settings
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
+from beliefnet.local.leaves import Linear
 from beliefnet.local.node import frozen_numbers
+from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.local.table import checked_rows
 from beliefnet.models.about import About
 from beliefnet.models.batches import refuse_impossible_rows
@@ -22,6 +24,7 @@ from beliefnet.models.network import Network
 
 if TYPE_CHECKING:
     from beliefnet.infer.mixture import MixtureEngine
+    from beliefnet.infer.mixture_points import PointMixtureEngine
 
 
 class Part(NamedTuple):
@@ -79,8 +82,9 @@ class Mixture(Model):
         return sum(part.network.parameter_count + 1 for part in self.parts) - 1
 
     @cached_property
-    def engine(self) -> "MixtureEngine":
+    def engine(self) -> "MixtureEngine | PointMixtureEngine":
         from beliefnet.infer.mixture import MixtureEngine
+        from beliefnet.infer.mixture_points import PointMixtureEngine
         from beliefnet.infer.view import EngineView
 
         parts = [part for part in self.parts if part.weight > 0]
@@ -91,7 +95,9 @@ class Mixture(Model):
             for network, _, _ in parts
         ]
         weights = np.array([part.weight for part in parts])
-        return MixtureEngine(self.schema, engines, weights, [part.component for part in parts])
+        whole = MixtureEngine(self.schema, engines, weights, [part.component for part in parts])
+        has_points = len(self.schema.continuous) and any(_has_points(p.network) for p in parts)
+        return PointMixtureEngine(whole) if has_points else whole
 
     def do(self, interventions: Mapping[str, Any]) -> "Mixture":
         pairs = items_of(interventions, "An intervention")
@@ -139,6 +145,11 @@ def _shared_schema(components: tuple[Model, ...]) -> Schema:
     if not shared:
         raise InputError("The components of a mixture have no variable in common.")
     return components[0].schema if len(shared) == len(components[0].schema) else Schema(shared)
+
+
+def _has_points(network: Network) -> bool:
+    measured = (cast(PartitionedNode, network.nodes[i]) for i in network.schema.continuous)
+    return not all(cast(Linear, node.leaves).sds.all() for node in measured)
 
 
 def _chunk_memberships(rows: Rows, mixture: Mixture) -> Floats:

@@ -51,6 +51,9 @@ class Block:
         densities = self._densities()
         return densities.constants + self._discrete.row_log_likelihoods(self._rows, densities.extra)
 
+    def points(self) -> Floats:
+        return np.where(self.log_likelihoods() > -np.inf, self._densities().points, -1)
+
     def probabilities(self, slot: int) -> tuple[Floats, Floats]:
         densities = self._densities()
         marginals, logs = self._discrete.row_marginals(self._rows, slot, densities.extra)

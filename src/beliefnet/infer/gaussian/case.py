@@ -40,6 +40,10 @@ class Case:
         """What the discrete engine's logs lack."""
         return float(self._densities.constants[0])
 
+    @property
+    def points(self) -> float:
+        return float(self._densities.points[0])
+
     def normals(self, targets: Indexes) -> dict[int, Normals]:
         """Exact beliefs: a normal for each combination of the states that a target depends on."""
         groups = self._by_scope(targets)

@@ -17,6 +17,7 @@ class Densities(NamedTuple):
 
     constants: Floats
     tables: RowLikelihoods
+    points: Floats  # by row: how many of its values lie on point masses
 
     @classmethod
     def of(cls, pieces: Pieces, posteriors: Callable[[RowLikelihoods], Floats]) -> "Densities":
@@ -25,7 +26,7 @@ class Densities(NamedTuple):
         logs, points = pieces.log_densities()
         starts = pieces.cell_starts[count:] - count
         tables = RowLikelihoods(pieces.row_of[count:], *pieces.all_scopes(), starts, logs[count:])
-        densities = cls(logs[:count], tables)
+        densities = cls(logs[:count], tables, points[:count])
         if points[count:].any():
             return densities._preferring_points(points[count:], posteriors)
         return densities
@@ -52,7 +53,9 @@ class Densities(NamedTuple):
         # Where tables trade points with each other, each row still has one highest total.
         totals = np.bincount(tables.rows.repeat(lengths), shares * beyond, len(self.constants))
         logs = np.where(beyond < 0, -np.inf, tables.logs + _LOG_POINT * beyond)
-        return Densities(self.constants - _LOG_POINT * totals.round(), tables._replace(logs=logs))
+        totals = totals.round()
+        points = self.points + totals + np.bincount(tables.rows, fewest, len(totals))
+        return Densities(self.constants - _LOG_POINT * totals, tables._replace(logs=logs), points)
 
 
 def listed(tables: RowLikelihoods, sizes: Indexes) -> list[Likelihood]:
