@@ -88,7 +88,7 @@ def parse(data: bytes, root_tag: str) -> Element:
         raise LineError(error.lineno, f"Malformed XML: {reason}.{hint}") from None
     except (LookupError, ValueError) as error:
         raise LineError(1, f"The XML's encoding cannot be read ({error}). Use UTF-8.") from None
-    root = path[0].children[0]
+    root = path.pop().children[0]  # the handlers form a cycle, which must not keep the tree
     if root.tag != root_tag:
         raise LineError(root.line, f"Expected the root <{root_tag}>, found <{root.tag}>.")
     return root
