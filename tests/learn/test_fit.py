@@ -163,3 +163,13 @@ def test_bad_input_is_named(model, options, message):
     cases = {"rain": ["no", "yes"], "wet": ["no", "yes"], "empty": [None, None]}
     with pytest.raises(bn.InputError, match=message):
         bn.fit(model, cases, **options)
+
+
+def test_given_arcs_keep_a_skewed_measurement_continuous():
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=2000)
+    cases = {"group": group, "cost": rng.lognormal(group, 1.2)}
+    assert bn.learn(cases).states("cost")
+    fitted = bn.fit([("group", "cost")], cases, ess=0)
+    mean = fitted.query("cost", {"group": 1})["cost"].mean
+    assert mean == pytest.approx(cases["cost"][group == 1].mean())

@@ -44,7 +44,9 @@ class Measurements:
         ]
         self._judged = [column for column in self._discrete if len(column.states) <= MOST_STATES]
 
-    def binned(self, declared: Collection[str], needs: NeedsStates | None) -> dict[str, Column]:
+    def binned(
+        self, declared: Collection[str], needs: NeedsStates | None, seeks_links: bool
+    ) -> dict[str, Column]:
         """The columns that must be binned. What the expert or the user made continuous stays."""
         options = self._options
         fixed = {*declared, *options.listed("continuous")}
@@ -70,7 +72,7 @@ class Measurements:
 
         settle({name: why for name in free if (why := self._bad_fit(name))})
         settle_parents()
-        if free and settle(self._missed_links(free, result)):
+        if seeks_links and free and settle(self._missed_links(free, result)):
             settle_parents()
         return {name: result[name] for name in self._numbers if name in result}
 

@@ -29,11 +29,13 @@ def read_cases(
     needs_states: NeedsStates | None = None,
     keep_order: bool = False,
     only_declared: bool = False,
+    seeks_links: bool = True,
 ) -> Cases:
     """Type and code a table. Variables come in its order, then `declared` ones that it lacks.
 
     `declared` are an expert's or an earlier model's columns. With `only_declared`, any other
     column is left out. With `keep_order`, the cases are one chunk with a row for each row.
+    With `seeks_links`, a measurement is binned if a search would otherwise miss one of its links.
     """
     if isinstance(source, Cases):
         return source
@@ -57,7 +59,7 @@ def read_cases(
         measurements = Measurements(
             table, options, columns, typist.numbers, _sampled(table, weights)
         )
-        columns |= measurements.binned(known, needs_states)
+        columns |= measurements.binned(known, needs_states, seeks_links)
     if options.missing == "state":
         for name in used:
             if _lacks_blank_state(columns[name], table, typist.numbers.get(name)):

@@ -111,7 +111,7 @@ def _read(given: Network | None, source: Any, hidden: object, options: ColumnOpt
         if column.name not in variables:
             raise unknown_name("hidden variable", column.name, variables, "among the arcs")
     if given is None:
-        return read_cases(source, options)
+        return read_cases(source, options, seeks_links=False)
     _check_not_ignored(given.columns, options)
     cases = read_cases(
         source,
@@ -119,6 +119,7 @@ def _read(given: Network | None, source: Any, hidden: object, options: ColumnOpt
         [*declared_columns(given), *unseen],
         lambda discrete, measured: needing_states(given, discrete).intersection(measured),
         only_declared=not any(isinstance(variable, OpenVariable) for variable in given.schema),
+        seeks_links=False,
     )
     check_hidden(unseen, cases)
     for column in cases.columns:

@@ -161,7 +161,14 @@ def _read(
 
     is_closed = given is not None and not any(map(_is_open, networks))
     options = column_options(reading)
-    cases = read_cases(source, options, [*declared.values()], needs_states, only_declared=is_closed)
+    cases = read_cases(
+        source,
+        options,
+        [*declared.values()],
+        needs_states,
+        only_declared=is_closed,
+        seeks_links=False,
+    )
     for name in given.variables if given else ():
         if name not in cases.schema.positions:
             raise unknown_name("column", name, cases.schema.names)
