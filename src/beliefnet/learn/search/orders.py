@@ -40,7 +40,7 @@ def order_search(
     yield best
     idle = 0
     for restart in range(round(RESTARTS * problem.effort)):
-        if problem.must_stop() or max(3 * _spent(narrow), idle / PATIENCE) >= problem.effort:
+        if problem.must_stop() or max(2 * _spent(narrow), idle / PATIENCE) >= problem.effort:
             break
         *_, best = greedy_search(cache, best, rng, level_steps=0)
         narrow.widen(candidate_arcs(cache, best))
