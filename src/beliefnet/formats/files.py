@@ -82,7 +82,7 @@ def format_of(path: FilePath) -> str:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A reader makes many objects and no garbage; looking for some takes a third of its time."""
+    """A reader makes many objects and no garbage; looking for some is wasted time."""
     if not gc.isenabled():
         yield
         return

@@ -35,8 +35,7 @@ class HybridEngine:
         self._parts = Parts(schema, nodes)
 
     def log_evidence(self, evidence: Evidence) -> float:
-        case = Case(self._parts, evidence)
-        return case.constant + self._parts.discrete.log_evidence(case.evidence, case.extra)
+        return Case(self._parts, evidence).log_evidence()
 
     def marginals(self, evidence: Evidence, targets: Indexes) -> Marginals:
         case, (discrete, continuous) = Case(self._parts, evidence), self._parts.by_kind(targets)
@@ -99,7 +98,8 @@ class HybridEngine:
         return np.concatenate(by_blocks(self._parts, rows, Block.log_likelihoods))
 
     def points(self, evidence: Evidence) -> float:
-        return Case(self._parts, evidence).points if self.log_evidence(evidence) > -inf else -1
+        case = Case(self._parts, evidence)
+        return case.points if case.log_evidence() > -inf else -1
 
     def row_points(self, rows: Rows) -> Floats:
         return np.concatenate(by_blocks(self._parts, rows, Block.points))

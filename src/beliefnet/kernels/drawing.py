@@ -53,16 +53,16 @@ def _weigh_states(
 
 
 @kernel(inner=True, borrows=True)
-def _pick(values: Reals, start: int, size: int, uniform: float) -> int:
+def _pick(values: Reals, size: int, uniform: float) -> int:
     """A state in proportion to its value; never one of value 0, unless all are."""
     total = 0.0
     for state in range(size):
-        total += values[at(start + state)]
+        total += values[state]
     threshold = uniform * total
     running = 0.0
     picked = 0
     for state in range(size - 1):
-        running += values[at(start + state)]
+        running += values[state]
         picked += (running <= threshold) & (running < total)
     return picked
 
@@ -116,7 +116,7 @@ def draw_steps(
                         gain -= log(part.top) if part.bound >= SAFE else part.top
                     log_weights[column] += gain
                 uniform = uniforms[variable, column]
-                codes[variable, column] = _pick(values, whole(0), step.size, uniform)
+                codes[variable, column] = _pick(values, step.size, uniform)
         last = first
 
 

@@ -48,11 +48,11 @@ class Block:
         self._pieces, self._rows = pieces, pieces.rows
 
     def log_likelihoods(self) -> Floats:
-        densities = self._densities()
-        return densities.constants + self._discrete.row_log_likelihoods(self._rows, densities.extra)
+        return self._log_likelihoods(self._densities())
 
     def points(self) -> Floats:
-        return np.where(self.log_likelihoods() > -np.inf, self._densities().points, -1)
+        densities = self._densities()
+        return np.where(self._log_likelihoods(densities) > -np.inf, densities.points, -1)
 
     def probabilities(self, slot: int) -> tuple[Floats, Floats]:
         densities = self._densities()
@@ -88,6 +88,9 @@ class Block:
         rng = np.random.default_rng([seed, self._rows.start])
         codes = self._discrete.row_draws(self._rows, rng, self._densities().extra).codes
         return codes, self._completed(codes, rng)
+
+    def _log_likelihoods(self, densities: Densities) -> Floats:
+        return densities.constants + self._discrete.row_log_likelihoods(self._rows, densities.extra)
 
     def _completed(self, codes: Codes, rng: np.random.Generator | None = None) -> Floats:
         system, rows = self._parts.system, Rows(codes, self._rows.numbers, self._rows.weights)

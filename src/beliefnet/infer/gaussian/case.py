@@ -44,6 +44,9 @@ class Case:
     def points(self) -> float:
         return float(self._densities.points[0])
 
+    def log_evidence(self) -> float:
+        return self.constant + self._parts.discrete.log_evidence(self.evidence, self.extra)
+
     def normals(self, targets: Indexes) -> dict[int, Normals]:
         """Exact beliefs: a normal for each combination of the states that a target depends on."""
         groups = self._by_scope(targets)
