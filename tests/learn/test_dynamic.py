@@ -194,3 +194,13 @@ def test_a_hidden_noisy_node_gets_random_starts():
 def test_a_root_keeps_its_own_past(search):
     learned = bn.learn_dynamic(weather().sample(1000), rules=bn.Rules(root="state"), search=search)
     assert {("state[t-1]", "state"), ("state", "x"), ("state", "y")} <= set(learned.arcs)
+
+
+def test_a_remembered_sequence_column_holds_when_it_is_also_ignored():
+    moves = [[0.9, 0.1], [0.1, 0.9]]
+    truth = bn.DynamicNetwork.hmm(2, {"y": {"a": [0.9, 0.1], "b": [0.1, 0.9]}}, [0.5, 0.5], moves)
+    steps = truth.sample(4, sequences=60).rename({"sequence": "patient"})
+    model = bn.learn_dynamic(steps, sequence="patient")
+    plain, ignoring = bn.fit(model, steps), bn.fit(model, steps, ignore=["patient"])
+    for name in model.variables:
+        np.testing.assert_allclose(ignoring.table(name), plain.table(name))

@@ -90,7 +90,8 @@ def read_sequences(
     sequences = None
     expected = dict.fromkeys([*(column.name for column in declared), *filter(None, named)])
     source = open_source(source, options, [*expected], keeps_empty_rows=True)
-    unclaimed = [name for name in source.names if name not in options.mentioned()]
+    claimed = options.mentioned().keys() - expected.keys()
+    unclaimed = [name for name in source.names if name not in claimed]
     named = chosen_columns(named, declared, variables, unclaimed)
     if named != (None, None):
         sequences = Sequences.of(read_frame(source), *named)
