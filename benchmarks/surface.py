@@ -19,16 +19,18 @@ has whole processes.
   an empty kernel cache.
 
 A job that passes its time limit is stopped, and its larger sizes are left out.
+`python -m benchmarks.surface PATTERN` prints the rows whose "call/input" matches, and no others.
 """
 
 import os
+import re
+import sys
 import tempfile
-from collections import defaultdict
 from functools import cache, partial
 from unittest.mock import patch
 
 from benchmarks import surface_peers
-from benchmarks.harness import ratio, seconds
+from benchmarks.harness import Page, ratio, seconds
 from benchmarks.surface_calls import GROUPS, Call
 from benchmarks.surface_commands import COMMANDS, TARGETS, command_call
 from benchmarks.surface_inputs import SHAPES, SIZES, inputs
@@ -63,7 +65,16 @@ def run(page, full):
                     page.row(measure_row(worker, group, name, shape, full))
 
 
-DIMENSIONS = ("variables", "rows", "states", "blank", "continuous", "pandas")
+def print_rows(pattern):
+    with Worker() as worker:
+        for group, calls in ALL_GROUPS.items():
+            for name, call in calls.items():
+                for shape in call.shapes:
+                    if re.search(pattern, f"{name}/{shape}"):
+                        Page("").row(measure_row(worker, group, name, shape, False))
+
+
+DIMENSIONS = ("variables", "rows", "states", "blank", "continuous", "pandas", "categories")
 
 
 def _target_cell(function, target):
@@ -89,7 +100,7 @@ def measure_row(worker, group, name, shape, full):
     except Failed as error:
         times.append(_failure(error))
     compiling = worker.compile_seconds - compiled_before
-    peers = [peer_times(worker, shape, size)[name] for size in SIZES[: 3 if full else 2]]
+    peers = [peer_times(worker, name, shape, size) for size in SIZES[: len(measures)]]
     return [
         f"`{name}`",
         shape,
@@ -114,23 +125,26 @@ def _measure(*job):
     return measured(_job(*job))
 
 
-@cache
-def peer_times(worker, shape, size):
-    """For each call, the (seconds, peer) of those that did it. A wrong answer ends the suite."""
-    times = defaultdict(list)
-    for peer, function, shapes in surface_peers.PEERS:
-        if shape in shapes:
-            try:
-                found = worker.call(FULL_LIMIT, _run_peer, function, shape, size)
-            except Stopped:
-                continue
-            for name, took in found.items():
-                times[name] += [(took, peer)] if took else []
+def peer_times(worker, name, shape, size):
+    """The (seconds, peer) of those that did the call. A wrong answer ends the suite."""
+    times = []
+    for peer, function, names, shapes in surface_peers.PEERS:
+        if name in names and shape in shapes:
+            took = _peer_seconds(worker, function, names[name], shape, size)
+            times += [(took, peer)] if took else []
     return times
 
 
-def _run_peer(function, shape, size):
-    return function(inputs(shape, size))
+@cache
+def _peer_seconds(worker, function, job, shape, size):
+    try:
+        return worker.call(FULL_LIMIT, _run_peer, function, job, shape, size)
+    except Stopped:
+        return None
+
+
+def _run_peer(function, job, shape, size):
+    return function(inputs(shape, size), job)
 
 
 def _growth(measures, call, shape):
@@ -158,3 +172,7 @@ def _failure(error):
 
 def _marked(text, is_gap):
     return f"**{text}**" if is_gap else text
+
+
+if __name__ == "__main__":
+    print_rows(sys.argv[1])

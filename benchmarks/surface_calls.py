@@ -9,10 +9,12 @@ import beliefnet as bn
 
 DISCRETE = ("tall", "wide", "sparse", "many-state", "mostly blank")
 TABLES = (*DISCRETE, "mixed", "mixed, wide")
+CATEGORIES = ("tall, categories", "wide, categories")
 FEW_TABLES = ("tall", "mostly blank", "mixed")
 NETWORKS = ("wide", "many-state", "mixed, wide")
 STEPS = ("long", "many-state steps")
 EVENTS = ("many users", "many items")
+GREEDY = {"search": "greedy", "score": "bic"}
 FORMATS = ("json", "bif", "net", "xdsl", "xmlbif", "dsc", "dne", "uai", "txt")
 
 
@@ -61,7 +63,7 @@ def _online(x):
 
 LEARNING = {
     "learn": _learning(TABLES, "learn"),
-    "learn, greedy": _learning(TABLES, "learn", search="greedy", score="bic"),
+    "learn, greedy": _learning(TABLES + CATEGORIES, "learn", **GREEDY),
     "learn, tree, from CSV": Call(("tall", "wide", "mixed"), _learning_from_file, True),
     "learn, k2": _learning(("tall", "wide"), "learn", search="k2"),
     "learn, exact": _learning(("tall",), "learn", search="exact"),
@@ -76,21 +78,23 @@ LEARNING = {
         ("wide", "sparse", "mixed"), lambda x: partial(bn.learn, x.table, target=x.target), True
     ),
     "learn_mixture": _learning(("sparse", "mixed"), "learn_mixture", components=3, keep=1),
-    "fit": Call(TABLES, lambda x: partial(bn.fit, x.net.arcs, x.table)),
+    "fit": Call(TABLES + CATEGORIES, lambda x: partial(bn.fit, x.net.arcs, x.table)),
     "fit, mixture": Call(("tall",), lambda x: partial(bn.fit, x.mixture, x.table, iterations=5)),
     "score": Call(
-        ("tall", "wide", "many-state", "mixed"),
+        ("tall", "wide", "many-state", "mixed", *CATEGORIES),
         lambda x: partial(bn.score, x.net.arcs, x.table, score="bic"),
     ),
     "arc_strength": _learning(("tall", "mixed"), "arc_strength", samples=10),
+    "arc_strength, greedy": _learning(("tall", "mixed"), "arc_strength", samples=10, **GREEDY),
     "cross_validate": _learning(("tall", "mixed"), "cross_validate"),
+    "cross_validate, greedy": _learning(("tall", "mixed"), "cross_validate", **GREEDY),
     "NetworkClassifier": _estimator("NetworkClassifier", "predict_proba", with_target=True),
     "NetworkImputer": _estimator("NetworkImputer", "transform")._replace(shapes=("mostly blank",)),
     "NetworkDensity": _estimator("NetworkDensity", "score_samples")._replace(shapes=("mixed",)),
 }
 ROWS = {
     "sample": Call(("tall", *NETWORKS), lambda x: partial(x.net.sample, x.shape.rows)),
-    "log_likelihood": Call(TABLES, lambda x: partial(x.net.log_likelihood, x.table)),
+    "log_likelihood": Call(TABLES + CATEGORIES, lambda x: partial(x.net.log_likelihood, x.table)),
     "predict_proba": Call(TABLES, lambda x: partial(x.net.predict_proba, x.table, x.target)),
     "predict": Call(FEW_TABLES, lambda x: partial(x.net.predict, x.table, x.target)),
     "complete": Call(TABLES, lambda x: partial(x.net.complete, x.in_library(x.frame[:, ::2]))),

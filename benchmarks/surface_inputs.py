@@ -28,6 +28,7 @@ class Shape(NamedTuple):
     continuous: float = 0
     rare: bool = False  # cells are 0 or, seldom, 1
     pandas: bool = False
+    categories: bool = False  # discrete columns are categorical, not text
 
 
 SHAPES = {
@@ -38,6 +39,8 @@ SHAPES = {
     "mostly blank": Shape("rows", 12, 2_000, blank=0.6),
     "mixed": Shape("rows", 14, 5_000, parents=2, continuous=0.5, pandas=True),
     "mixed, wide": Shape("variables", 40, 1_000, parents=2, continuous=0.5),
+    "tall, categories": Shape("rows", 15, 30_000, pandas=True, categories=True),
+    "wide, categories": Shape("variables", 60, 1_000, categories=True),
     "long": Shape("rows", 3, 20_000, states=6),
     "many-state steps": Shape("states", 3, 2_000, states=20),
     "many users": Shape("rows", 200, 10_000),
@@ -82,7 +85,8 @@ class Inputs:
     def frame(self):
         rng = np.random.default_rng(2)
         cases = self.net.sample(self.shape.rows, seed=1)
-        cases = cases.cast({name: pl.String for name in cases.columns if name.startswith("d")})
+        if not self.shape.categories:
+            cases = cases.cast({name: pl.String for name in cases.columns if name.startswith("d")})
         if self.shape.rare:
             cases = cases.cast(pl.Int64)
         return cases.select(

@@ -1,60 +1,103 @@
 """The peers on the jobs of the surface suite.
 
-Each function takes `Inputs` and returns seconds by the name of the call; `LIMIT` stands for that
-long or longer. Answers that must equal ours are checked.
+Each function takes `Inputs` and a job, and returns seconds or None; `LIMIT` stands for that long or
+longer. Answers that must equal ours are checked.
 """
 
-from functools import partial
+import os
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
 
+import beliefnet as bn
 from benchmarks.harness import run_r
 from benchmarks.inference_peers import agrum_posteriors, toulbar2_explanations
 from benchmarks.peer_searches import run_peer
-from benchmarks.surface_calls import DISCRETE, STEPS, TABLES
-from benchmarks.worker import measured
+from benchmarks.surface_calls import CATEGORIES, DISCRETE, STEPS, TABLES
+from benchmarks.worker import BUDGET, measured
 
-LIMIT = 2
+LIMIT = 4
+# As `measured` does: the median of repeated calls, without the first if it is short.
 R_CLOCK = f"""
-timed <- function(job) {{
+once <- function(job) {{
     start <- Sys.time(); setTimeLimit(elapsed={LIMIT}, transient=TRUE)
-    failed <- inherits(try(suppressWarnings(job), silent=TRUE), 'try-error'); setTimeLimit()
+    failed <- inherits(try(suppressWarnings(job()), silent=TRUE), 'try-error'); setTimeLimit()
     took <- as.numeric(Sys.time() - start, units='secs')
-    if (took >= {LIMIT}) {LIMIT} else if (failed) 'null' else took
+    if (took >= {LIMIT}) {LIMIT} else if (failed) NA else took
+}}
+timed <- function(job) {{
+    times <- once(job)
+    if (is.na(times)) return('null')
+    if (times < {5 * BUDGET}) {{
+        times <- c(); while (sum(times) < {BUDGET}) times <- c(times, once(job))
+    }}
+    median(times)
 }}
 """
+# The table as our call gets it, and the quickest way from there to the factors that bnlearn needs.
+R_TEXT = """
+known <- lapply(Filter(is.factor, cases), levels); given <- cases
+given[names(known)] <- lapply(cases[names(known)], function(x) as.{kind}(as.character(x)))
+factors <- function() {{
+    columns <- as.list(given)
+    for (name in names(known)) {{
+        labels <- if (is.null(fitted_levels)) sort(unique(columns[[name]]), method='radix')
+                  else as.{kind}(fitted_levels[[name]])
+        columns[[name]] <- structure(
+            match(columns[[name]], labels), levels=as.character(labels), class='factor')
+    }}
+    list2DF(columns)
+}}
+"""
+R_JOBS = {
+    "log_likelihood": "logLik(fitted, cases, by.sample=TRUE)",
+    "fit": "bn.fit(dag, cases)",
+    "score": "score(dag, cases)",
+    "sample": "rbn(fitted, nrow(cases))",
+    "learn": "bn.fit(hc(cases), cases)",
+    "arc_strength": "boot.strength(cases, R=10, algorithm='hc')",
+    "cross_validate": "bn.cv(cases, 'hc', k=5)",
+}
+# Its likelihood leaves out the families with a blank: another job.
+R_JOBS_WITH_BLANKS = {
+    "learn": "structural.em(cases)",
+    "fit": "bn.fit(dag, cases, method='hard-em')",
+}
 
 
-def bnlearn(x):
-    jobs = {"log_likelihood": "logLik(fitted, cases, by.sample=TRUE)"}
-    if x.shape.blank:  # its likelihood leaves out the families with a blank: another job
-        jobs = {"learn": "structural.em(cases)", "fit": "bn.fit(dag, cases, method='hard-em')"}
-    else:
-        jobs |= {
-            "fit": "bn.fit(dag, cases)",
-            "score": "score(dag, cases)",
-            "sample": "rbn(fitted, nrow(cases))",
-            "learn, greedy": "bn.fit(hc(cases), cases)",
-        }
-        if x.shape.grows == "rows" and not x.shape.rare:
-            jobs["arc_strength"] = "boot.strength(cases, R=10, algorithm='hc')"
-            jobs["cross_validate"] = "bn.cv(cases, 'hc', k=5)"
+def bnlearn(x, job):
+    call = (R_JOBS_WITH_BLANKS if x.shape.blank else R_JOBS).get(job)
+    if call is None:
+        return None
     families = "".join(
         f"[{name}|{':'.join(x.net.parents(name))}]".replace("|]", "]") for name in x.net.variables
     )
     code = f"{R_CLOCK}dag <- model2network('{families}'); fitted <- bn.fit(dag, cases)\n"
-    code += f"cat('[', paste({', '.join(f'timed({job})' for job in jobs.values())}, sep=','), ']')"
-    times = dict(zip(jobs, run_r(code, x.frame, 5 * LIMIT) or (), strict=False))
-    return {"learn": times.get("learn, greedy"), **times}
+    if not x.shape.categories and job != "sample":
+        code += R_TEXT.format(kind="integer" if x.shape.rare else "character")
+        code += f"fitted_levels <- {'known' if job == 'log_likelihood' else 'NULL'}\n"
+        call = f"cases <- factors(); {call}"
+    # For continuous columns its variances are not those of maximum likelihood.
+    answer = "score(dag, cases)" if job == "score" and not x.shape.continuous else "0"
+    code += f"cat('[', timed(function() {{ {call} }}), ',', format({answer}, digits=15), ']')"
+    took, theirs = run_r(code, x.frame, 5 * LIMIT) or (None, 0)
+    if theirs:
+        np.testing.assert_allclose(bn.score(x.net.arcs, x.table, score="bic"), theirs)
+    return took
 
 
-def agrum_learning(x):
+def agrum_learning(x, _):
     found = run_peer("pyAgrum greedy", x.frame.cast(pl.String), LIMIT)
-    return dict.fromkeys(["learn", "learn, greedy"], min(found[0], LIMIT) if found else LIMIT)
+    return min(found[0], LIMIT) if found else LIMIT
 
 
-def agrum_answers(x):
+def agrum_answers(x, job):
+    return _agrum_answers(x)[job]
+
+
+@cache
+def _agrum_answers(x):
     rows = x.frame.drop(x.target)[:100].cast(pl.String).to_dicts()
     rows = [{name: state for name, state in row.items() if state} for row in rows]
     jobs = [(x.evidence, None), (x.evidence, x.target), (rows, x.target)]
@@ -69,30 +112,35 @@ def agrum_answers(x):
     np.testing.assert_allclose(x.net.joint([x.target], given), joint[1][0], atol=1e-7)
     chances = x.net.predict_proba(x.table, x.target)
     np.testing.assert_allclose(chances[: len(predict[1])], predict[1], atol=1e-7)
-    on_rows = dict.fromkeys(["predict_proba", "predict"], predict[0] * x.shape.rows)
-    return {"query": query[0], "joint": joint[0], **on_rows}
+    return {"query": query[0], "joint": joint[0], "predict": predict[0] * x.shape.rows}
 
 
-def agrum_files(x):
+def agrum_files(x, job):
     import pyagrum
 
-    times, peer = {}, pyagrum.loadBN(str(x.saved("net.bif")))
-    for ours, theirs in [("bif", "bif"), ("net", "net"), ("xdsl", "xdsl"), ("xmlbif", "bifxml")]:
-        path = str(x.path(f"peer.{theirs}"))
-        times[f"save .{ours}"] = measured(partial(pyagrum.saveBN, peer, path)).seconds
-        x.saved(f"peer.{theirs}")
-        times[f"load .{ours}"] = measured(partial(pyagrum.loadBN, path)).seconds
-    return times
+    action, ours = job.split(" .")
+    name = f"peer.{'bifxml' if ours == 'xmlbif' else ours}"
+    if action == "load":
+        return measured(partial(pyagrum.loadBN, str(x.saved(name)))).seconds
+    peer, draft = pyagrum.loadBN(str(x.saved("net.bif"))), x.path(f"draft of {name}")
+
+    def save_whole():
+        pyagrum.saveBN(peer, str(draft))
+        with draft.open("rb") as written:
+            os.fsync(written.fileno())
+        draft.replace(x.path(name))
+
+    return measured(save_whole).seconds
 
 
-def toulbar2(x):
+def toulbar2(x, _):
     [(took, answers)] = toulbar2_explanations(x.saved("net.json"), [x.evidence], 0.2)
     theirs = x.net.query([], answers[0]).log_evidence
     np.testing.assert_allclose(x.net.explain(x.evidence[0]).log_joint, theirs, atol=1e-3)
-    return {"explain": took}
+    return took
 
 
-def hmmlearn(x):
+def hmmlearn(x, job):
     from hmmlearn.hmm import CategoricalHMM
 
     def peer():
@@ -115,14 +163,25 @@ def hmmlearn(x):
         "sample steps": lambda: model.sample(len(codes)),
         "fit steps": lambda: peer().fit(codes),
     }
-    return {name: measured(job).seconds for name, job in jobs.items()}
+    return measured(jobs[job]).seconds
 
 
+def _same(*names):
+    return {name: name for name in names}
+
+
+GREEDY = {f"{name}, greedy": name for name in ("learn", "arc_strength", "cross_validate")}
+FILE_JOBS = [
+    f"{do} .{kind}" for do in ("load", "save") for kind in ("bif", "net", "xdsl", "xmlbif")
+]
+ANSWERS = _same("query", "joint", "predict") | {"predict_proba": "predict"}
+HMM_JOBS = ["smooth", "explain steps", "log_likelihood of steps", "sample steps", "fit steps"]
+# The peer, its function, its job for each of our calls, and the inputs that it takes.
 PEERS = (
-    ("bnlearn", bnlearn, TABLES),
-    ("pyAgrum", agrum_learning, ("tall", "wide", "sparse", "many-state")),
-    ("pyAgrum", agrum_answers, DISCRETE),
-    ("pyAgrum", agrum_files, ("wide", "many-state")),
-    ("toulbar2", toulbar2, ("wide", "many-state")),
-    ("hmmlearn", hmmlearn, STEPS),
+    ("bnlearn", bnlearn, _same(*R_JOBS) | GREEDY, TABLES + CATEGORIES),
+    ("pyAgrum", agrum_learning, {"learn": "learn", "learn, greedy": "learn"}, DISCRETE[:4]),
+    ("pyAgrum", agrum_answers, ANSWERS, DISCRETE),
+    ("pyAgrum", agrum_files, _same(*FILE_JOBS), ("wide", "many-state")),
+    ("toulbar2", toulbar2, _same("explain"), ("wide", "many-state")),
+    ("hmmlearn", hmmlearn, _same(*HMM_JOBS), STEPS),
 )

@@ -15,6 +15,7 @@ from numba.core import event
 from benchmarks.harness import peak_megabytes
 
 COMPILING = "compiling"
+BUDGET = 0.05  # seconds of repeated calls
 LONGEST_PAUSE = 120  # seconds to start a process or to compile one kernel
 
 
@@ -112,7 +113,7 @@ def _serve(pipe):
             pipe.send((f"{type(error).__name__}: {error}", None))
 
 
-def measured(job, budget=0.03):
+def measured(job, budget=BUDGET):
     """The median time of as many calls as fit in the budget. A first call that loaded or compiled
     code, or that was short, does not count."""
     resident = _reset_peak()
