@@ -198,7 +198,7 @@ def test_likelihoods_of_any_range_for_each_row(memory):
 def test_prior_joints(memory):
     net, _, rng = random_case(3)
     scopes = [rng.permutation(8)[: rng.integers(1, 4)].tolist() for _ in range(30)]
-    for scope, table in zip(scopes, net.engine.prior_joints(scopes), strict=True):
+    for scope, table in zip(scopes, net.engine.joints(net.findings.read({}), scopes)[0], strict=True):
         expected = marginal(net, [net.variables[v] for v in scope])
         np.testing.assert_allclose(table, expected, atol=1e-12)
 

@@ -85,6 +85,11 @@ class Engine(Protocol):
 class NetworkEngine(Engine, Protocol):
     """What learning needs from the engine of one network."""
 
+    def joints(
+        self, evidence: Evidence, scopes: Sequence[Sequence[int]]
+    ) -> tuple[list[Floats], float]:
+        """`joint` of each of one or more scopes, in one pass where that is cheaper."""
+
     def derivatives(self, evidence: Evidence) -> list[Floats]:
         """d log P(evidence) / d each cell of each node's last factor; empty if it is continuous."""
 

@@ -12,7 +12,8 @@ from beliefnet.core.moments import Statistics
 from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.core.variable import Schema
-from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods, unpack
+from beliefnet.infer.joints import joint_tables
+from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods
 from beliefnet.infer.maxima import best_few, best_of_each
 from beliefnet.infer.plan import Question
 from beliefnet.infer.product import NetworkFactors, Product
@@ -43,7 +44,7 @@ class DiscreteEngine:
 
     def log_evidence(self, evidence: Evidence, extra: Extra = ()) -> float:
         product, codes, scale = self._case(evidence, extra)
-        return float(sum_cases(product, Question(self._roles(SUMMED)), codes).logs[0] + scale)
+        return float(sum_cases(product, Question(self._summing), codes).logs[0] + scale)
 
     def marginals(self, evidence: Evidence, targets: Indexes, extra: Extra = ()) -> Marginals:
         product, codes, scale = self._case(evidence, extra)
@@ -90,22 +91,28 @@ class DiscreteEngine:
     def joint(
         self, evidence: Evidence, targets: Sequence[int], extra: Extra = ()
     ) -> tuple[Floats, float]:
-        if len(targets) == 1:
-            found = self.marginals(evidence, np.array(targets), extra)
-            return found.probabilities[self.schema.state_span(targets[0])], found.log_evidence
-        (table,), log_evidence = self._posteriors(evidence, extra, [self._flat(targets)])
-        return table, log_evidence
+        if len(targets) != 1:
+            (table,), log_evidence = self.joints(evidence, [targets], extra)
+            return table, log_evidence
+        product, codes, scale = self._case(evidence, extra)
+        logs, marginals, _, _ = sum_cases(product, self._predicting(targets[0]), codes)
+        if (seen := codes.item(targets[0])) >= 0:
+            marginals[0, seen] = 1
+        return marginals[0], logs.item() + scale
 
-    def posteriors(self, evidence: Evidence, extra: Extra) -> tuple[list[Floats], float]:
-        """The posterior over each likelihood's variables, and the log evidence."""
-        return self._posteriors(evidence, (), extra)
+    def joints(
+        self, evidence: Evidence, scopes: Sequence[Sequence[int]], extra: Extra = ()
+    ) -> tuple[list[Floats], float]:
+        """The posterior over each of one or more scopes, and the log evidence."""
+        product, codes, scale = self._case(evidence, extra)
+        tables, log_evidence = joint_tables(product, codes, scopes)
+        return tables, log_evidence + scale
 
-    def prior_joints(self, scopes: Sequence[Sequence[int]]) -> list[Floats]:
-        """The joint distribution of each scope, with no evidence."""
-        asked = [self._flat(scope) for scope in scopes]
-        extra = RowLikelihoods.of(asked, np.arange(len(asked)))
-        cells, _ = self.row_posteriors(Rows.blank(self.schema, len(asked)), extra)
-        return unpack(cells, (one.logs.shape for one in asked), extra.table_starts)
+    def posteriors(self, evidence: Evidence, extra: Extra) -> Floats:
+        """The posterior over each likelihood's variables, end to end."""
+        product, codes, _ = self._case(evidence, extra)
+        question = Question(self._summing, counted=len(product.floors) - len(extra))
+        return sum_cases(product, question, codes).counts[-sum(one.logs.size for one in extra) :]
 
     def derivatives(self, evidence: Evidence, extra: Extra = ()) -> list[Floats]:
         """d log P(evidence) / d each cell of each node's last factor.
@@ -134,19 +141,17 @@ class DiscreteEngine:
         self, evidence: Evidence, over: Sequence[int] | None, top: int, extra: Extra = ()
     ) -> list[Assignment]:
         product, codes, scale = self._case(evidence, extra)
-        roles = self._explaining_all
+        question = self._explaining_all
         if over is not None:
-            roles = self._roles(SUMMED)
-            roles[list(over)] = MAXIMISED
-        is_chosen = roles[: len(codes)] == MAXIMISED
-        return [
-            Assignment(
-                np.where(is_chosen, best[: len(codes)], evidence.codes),
-                evidence.numbers,
-                float(log + scale),
-            )
-            for log, best in best_few(product, roles, codes, top)
-        ]
+            question = Question(self._summing.copy())
+            question.roles[list(over)] = MAXIMISED
+        found = []
+        for log, every in best_few(product, question, codes, top):
+            best = every[: len(codes)]
+            if over is not None:
+                best = np.where(question.roles[: len(codes)] == MAXIMISED, best, evidence.codes)
+            found.append(Assignment(best, evidence.numbers, float(log + scale)))
+        return found
 
     def draw(
         self, evidence: Evidence, count: int, rng: np.random.Generator, extra: Extra = ()
@@ -162,7 +167,7 @@ class DiscreteEngine:
     def row_log_likelihoods(self, rows: Rows, extra: RowLikelihoods | None = None) -> Floats:
         if extra is None and self._has_graphs and rows.codes.min(initial=0) >= 0:
             return self._walked_log_likelihoods(rows.codes)
-        return self._row_sums(rows, extra, Question(self._roles(SUMMED)))[0].logs
+        return self._row_sums(rows, extra, Question(self._summing))[0].logs
 
     def row_marginals(
         self, rows: Rows, target: int, extra: RowLikelihoods | None = None
@@ -189,7 +194,7 @@ class DiscreteEngine:
 
     def row_posteriors(self, rows: Rows, extra: RowLikelihoods) -> tuple[Floats, Floats]:
         """The posterior over each likelihood's variables, laid out like its logs, and each log."""
-        question = Question(self._roles(SUMMED), counted=len(self._factors.families))
+        question = Question(self._summing, counted=len(self._factors.families))
         sums, posteriors = self._row_sums(rows.reweighted(np.ones(len(rows))), extra, question)
         return posteriors, sums.logs
 
@@ -217,10 +222,10 @@ class DiscreteEngine:
     def row_explanations(
         self, rows: Rows, extra: RowLikelihoods | None = None
     ) -> tuple[Rows, Floats]:
-        roles = self._explaining_all
+        question = self._explaining_all
 
         def explain(span: Span) -> tuple[Codes, Floats]:
-            best, logs = best_of_each(span.product, roles, span.codes)
+            best, logs = best_of_each(span.product, question, span.codes)
             return best[: len(span.codes)], logs + span.scales
 
         codes, logs = zip(*by_spans(self._factors, rows, extra, explain), strict=True)
@@ -252,30 +257,34 @@ class DiscreteEngine:
     def _roles(self, role: int) -> Indexes:
         return np.full(len(self._factors.families), role)
 
+    @cached_property
+    def _summing(self) -> Indexes:
+        return self._roles(SUMMED)
+
     def _asking(self, targets: Indexes) -> Question:
         if len(targets) == len(self.schema):
             return self._asking_all
-        roles = self._roles(SUMMED)
+        roles = self._summing.copy()
         roles[targets] = self._starts[targets]
-        return self._asking_all._replace(roles=roles)
+        return Question(roles, self._asking_all.width)
 
     @cached_property
     def _asking_all(self) -> Question:
-        roles = self._roles(SUMMED)
+        roles = self._summing.copy()
         roles[: len(self.schema)] = self._starts[:-1]
         return Question(roles, int(self._starts[-1]))
 
     @cached_property
-    def _explaining_all(self) -> Indexes:
+    def _explaining_all(self) -> Question:
         """A decision graph's auxiliaries follow from its parents, so their sum is their maximum."""
         roles = self._roles(MAXIMISED)
         for node, auxiliaries in zip(self._nodes, self._factors.auxiliaries, strict=True):
             if not isinstance(node, PartitionedNode):
                 roles[auxiliaries] = SUMMED
-        return roles
+        return Question(roles, is_all_maxima=SUMMED not in roles)
 
     def _predicting(self, target: int) -> Question:
-        roles = self._roles(SUMMED)
+        roles = self._summing.copy()
         roles[target] = 0
         return Question(roles, self.schema[target].size)
 
@@ -294,12 +303,9 @@ class DiscreteEngine:
                 logs += np.log(node.leaves.probabilities).take(leaf * node.variable.size + own)
         return logs
 
-    def _flat(self, variables: Sequence[int]) -> Likelihood:
-        return Likelihood(tuple(variables), np.zeros([self.schema[v].size for v in variables]))
-
     def _case(self, evidence: Evidence, extra: Extra) -> tuple[Product, Codes, float]:
         """The product with all likelihoods (`extra` last), the codes as a column, a log scale."""
-        product, codes = self._factors.product, evidence.codes[:, None].copy()
+        product, codes = self._factors.product, np.ascontiguousarray(evidence.codes)[:, None]
         if not evidence.likelihoods and not extra:
             return product, codes, 0.0
         with np.errstate(divide="ignore"):
@@ -307,16 +313,6 @@ class DiscreteEngine:
         every += extra
         product, scales = product.times(RowLikelihoods.of(every, np.zeros(len(every), np.int64)))
         return product, codes, scales[0]
-
-    def _posteriors(
-        self, evidence: Evidence, extra: Extra, asked: Extra
-    ) -> tuple[list[Floats], float]:
-        product, codes, scale = self._case(evidence, [*extra, *asked])
-        counted = len(product.floors) - len(asked)
-        sums = sum_cases(product, Question(self._roles(SUMMED), counted=counted), codes)
-        starts = np.append(product.graph.factors["start"][counted:], len(product.tables))
-        tables = unpack(sums.counts, (one.logs.shape for one in asked), starts)
-        return tables, float(sums.logs[0] + scale)
 
     def _rows(self, codes: Codes) -> Rows:
         count = codes.shape[1]

@@ -62,6 +62,14 @@ class HybridEngine:
         table, log_evidence = self._parts.discrete.joint(case.evidence, slots, case.extra)
         return table, log_evidence + case.constant
 
+    def joints(
+        self, evidence: Evidence, scopes: Sequence[Sequence[int]]
+    ) -> tuple[list[Floats], float]:
+        case, slots = Case(self._parts, evidence), self.schema.slots.tolist()
+        inner = [[slots[position] for position in scope] for scope in scopes]
+        tables, log_evidence = self._parts.discrete.joints(case.evidence, inner, case.extra)
+        return tables, log_evidence + case.constant
+
     def derivatives(self, evidence: Evidence) -> list[Floats]:
         case = Case(self._parts, evidence)
         found = self._parts.discrete.derivatives(case.evidence, case.extra)

@@ -57,6 +57,6 @@ def end_to_end(scopes: Sequence[Sequence[int]]) -> tuple[Indexes, Indexes]:
     return starts_of(map(len, scopes)), np.fromiter(chain.from_iterable(scopes), np.int64)
 
 
-def unpack(flat: Floats, shapes: Iterable[tuple[int, ...]], starts: Indexes) -> list[Floats]:
+def unpack(flat: Floats, shapes: Iterable[Sequence[int]], starts: Indexes) -> list[Floats]:
     bounds = starts.tolist()
     return [flat[bounds[i] : bounds[i + 1]].reshape(shape) for i, shape in enumerate(shapes)]

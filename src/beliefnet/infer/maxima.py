@@ -37,11 +37,10 @@ class Maximum(NamedTuple):
     codes: Codes  # of every variable; those that are summed out mean nothing
 
 
-def best_of_each(product: Product, roles: Indexes, codes: Codes) -> tuple[Codes, Floats]:
+def best_of_each(product: Product, question: Question, codes: Codes) -> tuple[Codes, Floats]:
     """The codes with their maximised variables filled in, and the log of each maximum."""
-    question, logs, best = Question(roles), np.empty(codes.shape[1]), widened(product, codes)
-    is_hard = False
-    for plan in easy_plans(product, staged(product.order, roles), question, codes, logs):
+    logs, best, is_hard = np.empty(codes.shape[1]), widened(product, codes), False
+    for plan in easy_plans(product, _sums_first(product, question), question, codes, logs):
         plan.follow(best)
         is_hard |= plan.left_out > 0
     for case in hard_cases(logs) if is_hard else ():
@@ -50,17 +49,21 @@ def best_of_each(product: Product, roles: Indexes, codes: Codes) -> tuple[Codes,
     return best, logs
 
 
-def best_few(product: Product, roles: Indexes, codes: Codes, top: int) -> list[Maximum]:
+def best_few(product: Product, question: Question, codes: Codes, top: int) -> list[Maximum]:
     """Up to `top` possible assignments for one case (variables x 1), best first."""
     if top == 1:
-        best, (log,) = best_of_each(product, roles, codes)
-        return [Maximum(log, best[:, 0])] if log > -inf else []
-    question, every = Question(roles), widened(product, codes)
-    order = staged(product.order, roles)
+        best, logs = best_of_each(product, question, codes)
+        return [Maximum(log, best[:, 0])] if (log := logs.item()) > -inf else []
+    every, order = widened(product, codes), _sums_first(product, question)
     (plan,) = easy_plans(product, order, question, codes, np.empty(1))
     if plan.left_out:
         return _hard_maxima(product, question, every[:, 0], top)
     return _ranked(plan, every, top)
+
+
+def _sums_first(product: Product, question: Question) -> Indexes:
+    order = product.order
+    return order if question.is_all_maxima else staged(order, question.roles == MAXIMISED)
 
 
 def _hard_maxima(product: Product, question: Question, codes: Codes, top: int) -> list[Maximum]:

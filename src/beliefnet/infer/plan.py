@@ -29,18 +29,32 @@ class Question(NamedTuple):
     roles: Indexes
     width: int = 0  # of the marginals that the roles point into
     counted: int = NO_FACTOR
+    patience: float = 0  # more cells than usual that are not worth an order of their own
+    is_all_maxima: bool = False  # so that any order will do
 
     @property
     def goes_outward(self) -> bool:
         return self.width > 0 or self.counted != NO_FACTOR
 
 
-class _Room(threading.local):
-    """Each thread's buffers, so that a small question allocates nothing."""
+class _Buffer(threading.local):
+    """Each thread's own array, so that a small question allocates nothing."""
 
+    def __init__(self, dtype: Any) -> None:
+        self._array = np.empty(0, dtype)
+
+    def of(self, size: int) -> Any:
+        array = self._array
+        if len(array) < size:
+            if size > _KEPT_CELLS:
+                return np.empty(size, array.dtype)
+            array = self._array = np.empty(2 * size, array.dtype)
+        return array
+
+
+class _Room(threading.local):
     def __init__(self) -> None:
         self.make_program(1 << 12)
-        self.buffers: dict[str, Any] = {}
 
     def make_program(self, size: int) -> None:
         self.program = Program(
@@ -50,16 +64,10 @@ class _Room(threading.local):
             np.empty(8 * size, np.int64),
         )
 
-    def buffer(self, name: str, size: int, dtype: Any = np.float64) -> Any:
-        array = self.buffers.get(name)
-        if array is None or len(array) < size:
-            if size > _KEPT_CELLS:
-                return np.empty(size, dtype)
-            array = self.buffers[name] = np.empty(2 * size + 1, dtype)
-        return array
-
 
 _room = _Room()
+_marks, _offsets, _pointers = _Buffer(MARK), _Buffer(np.int64), _Buffer(np.int16)
+_tile, _messages, _beliefs = _Buffer(np.float64), _Buffer(np.float64), _Buffer(np.float64)
 
 
 class Plan:
@@ -81,7 +89,7 @@ class Plan:
         widest: float = inf,
     ) -> None:
         self.product, self.logs = product, logs
-        marks = _room.buffer("marks", len(product.graph.sizes) + 1, MARK)
+        marks = _marks.of(len(product.graph.sizes) + 1)
         while True:
             self.program = _room.program
             self.last, self.step_count, self.message_cells, self._scratch, self.left_out, work = (
@@ -168,10 +176,9 @@ class Plan:
 
     def collect(self, is_large: bool = False) -> None:
         """Send the messages inward. Threads share the large steps of a large plan."""
-        graph, tables, floors = self.product[:3]
-        messages = _room.buffer("messages", self._held_cells)
-        self.numbers = Numbers(graph.sizes, tables, floors, messages)
-        self._pointers = _room.buffer("pointers", self.message_cells, np.int16)
+        graph, tables, floors, _, _ = self.product
+        self.numbers = Numbers(graph.sizes, tables, floors, _messages.of(self._held_cells))
+        self._pointers = _pointers.of(self.message_cells)
         if not is_large:
             self._collect(0, self.step_count, 1, 0)
             return
@@ -184,12 +191,13 @@ class Plan:
         self, weights: Floats, marginals: Floats, counts: Floats, is_large: bool = False
     ) -> None:
         """Add the posteriors that were asked for to `marginals` and `counts`."""
-        beliefs = _room.buffer("beliefs", self.message_cells)
+        beliefs = _beliefs.of(self.message_cells)
         beliefs[: self.message_cells] = 0
 
         def run(first: int, last: int, parts: int, part: int) -> None:
             propagation.distribute(
-                self.program, self.numbers, first, last, part, parts, *self._tile(),
+                self.program, self.numbers, first, last, part, parts,
+                _offsets.of(self._scratch), _tile.of(3 * self._scratch),
                 beliefs, self.logs, weights, marginals, counts,
             )  # fmt: skip
 
@@ -210,14 +218,9 @@ class Plan:
 
     def _collect(self, first: int, last: int, parts: int, part: int) -> None:
         propagation.collect(
-            self.program, self.numbers, first, last, part, parts, *self._tile(),
-            self._pointers, self.logs,
+            self.program, self.numbers, first, last, part, parts,
+            _offsets.of(self._scratch), _tile.of(3 * self._scratch), self._pointers, self.logs,
         )  # fmt: skip
-
-    def _tile(self) -> tuple[Indexes, Floats]:
-        return _room.buffer("offsets", self._scratch, np.int64), _room.buffer(
-            "tile", 2 * self._scratch
-        )
 
     def _stretches(self) -> Iterator[tuple[int, int, int]]:
         """Ranges of steps, and the number of threads for each."""

@@ -10,7 +10,7 @@ import numpy as np
 from beliefnet.core.errors import LimitError
 from beliefnet.core.progress import progress
 from beliefnet.core.settings import memory_bytes
-from beliefnet.core.types import Codes, Indexes
+from beliefnet.core.types import Codes, Flags, Indexes
 from beliefnet.infer.ordering import Order, graph_of, refine, search_order
 from beliefnet.infer.plan import Plan
 from beliefnet.infer.reduction import Reduction
@@ -133,7 +133,7 @@ def choose_order(
     stages = ((question.roles == MAXIMISED) & is_staged).astype(np.int64)
 
     def better(best: Order, usual: Order) -> Order:
-        variables = staged(usual.variables, question.roles) if is_staged else usual.variables
+        variables = staged(usual.variables, stages > 0)
         cells = Plan(product, variables, question, reduction.codes, np.empty(1)).cells
         return Order(variables, cells) if cells < best.cells else best
 
@@ -149,9 +149,8 @@ def choose_order(
     return orders.recall(search, *shapes, np.array([int(most_work)]))
 
 
-def staged(order: Indexes, roles: Indexes) -> Indexes:
-    is_maximised = roles[order] == MAXIMISED
-    return np.concatenate([order[~is_maximised], order[is_maximised]])
+def staged(order: Indexes, is_late: Flags) -> Indexes:
+    return order[is_late[order].argsort(kind="stable")]
 
 
 def too_costly(cells: float, most_work: float) -> LimitError:

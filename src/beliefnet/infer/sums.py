@@ -35,10 +35,8 @@ def easy_plans(
     widest: float = inf,
 ) -> Iterator[Plan]:
     """Collected plans for the cases that are too cheap to repay an order of their own."""
-    graph = product.graph
-    most_cells = min(100_000.0 + 100 * len(graph.sizes), memory_bytes.get() / 18)
-    if widest < inf:
-        most_cells = MOST_WORK
+    most_cells = 100_000.0 + 100 * len(product.graph.sizes) + question.patience
+    most_cells = MOST_WORK if widest < inf else min(most_cells, memory_bytes.get() / 18)
     first = 0
     while first < len(logs):
         plan = Plan(product, order, question, codes, logs, first, most_cells, widest)
@@ -53,6 +51,8 @@ def hard_cases(logs: Floats) -> list[int]:
 
 def widened(product: Product, codes: Codes) -> Codes:
     """A copy of the codes, with blanks for the auxiliary variables."""
+    if len(codes) == len(product.graph.sizes):
+        return codes.copy()
     every = np.full((len(product.graph.sizes), *codes.shape[1:]), BLANK, dtype=np.int16)
     every[: len(codes)] = codes
     return every

@@ -39,9 +39,10 @@ def kernel(
     """Compile on first use, cache on disk, and release the interpreter lock.
 
     `reassociate` lets sums vectorise and keeps infinities and NaN. `inline` copies the body into
-    each caller. `inner` marks a kernel that only kernels call: it needs no Python wrapper, which
-    is a third of a small kernel's compile time. `borrows` marks one that neither allocates nor
-    returns arrays: without reference counts it is cheaper to call and to compile.
+    each caller; with `inner`, after it is typed, which is quicker for a long one. `inner` marks a
+    kernel that only kernels call: it needs no Python wrapper, which is a third of a small kernel's
+    compile time. `borrows` marks one that neither allocates nor returns arrays: without reference
+    counts it is cheaper to call and to compile.
     """
 
     def decorate(python_function: Function) -> Function:
@@ -51,7 +52,8 @@ def kernel(
             nogil=True,
             error_model="numpy",
             fastmath={"reassoc", "contract", "nsz"} if reassociate else False,
-            inline="always" if inline else "never",
+            inline="always" if inline and not inner else "never",
+            forceinline=inline and inner,
             no_cpython_wrapper=inner,
             no_cfunc_wrapper=True,
             _nrt=not borrows,

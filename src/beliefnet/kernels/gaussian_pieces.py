@@ -39,7 +39,7 @@ def find_pieces(
     arcs: Arcs,
     codes: Codes,
     numbers: Floats,
-    wanted: Flags,
+    all_wanted: Flags,
     wanted_only: bool,
     pieces: Indexes,
     cells: Floats,
@@ -50,14 +50,15 @@ def find_pieces(
     """Fill `pieces`, the `cells` of their tables, and the lists they point to; return how many.
 
     A blank node is left out unless it leads to an observed or a `wanted` one. `wanted_only` also
-    leaves out pieces with no wanted node.
+    leaves out pieces with no wanted node. `all_wanted` has a line for each row, or one for all.
     """
     row_count = numbers.shape[1]
     roots, piece_of, marks = work[0], work[1], work[2]
     count, node_end, scope_end, first = row_count, 0, 0, row_count
     for row in range(row_count):
         previous, first = first, count
-        if row and _repeats_blanks(arcs, codes, numbers, row):
+        wanted = all_wanted[row % len(all_wanted)]
+        if row >= len(all_wanted) and _repeats_blanks(arcs, codes, numbers, row):
             for field in range(PIECE_FIELDS):
                 pieces[row, field] = pieces[row - 1, field]
             for piece in range(previous, first):

@@ -76,6 +76,7 @@ class Answers(NamedTuple):
     means: Floats  # like `Rows.numbers`: gains weight x mean of each unknown
     variances: Floats  # likewise
     statistics: Floats
+    places: Indexes  # like `Rows.numbers`: where in line 0 those two go by cell instead, or -1
 
 
 @kernel(borrows=True)
@@ -109,10 +110,10 @@ def solve_cells(
             laid_out = pieces[piece, FIRST_NODE]
             _list_unknowns(arcs, ranks, numbers, row, members, piece, triangle)
             _find_columns(arcs, count, piece, triangle)
-        rest = cell - cell_starts[piece]
+        rest = np.uint64(cell - cell_starts[piece])
         for at in range(pieces[piece, END_SCOPE] - 1, pieces[piece, FIRST_SCOPE] - 1, -1):
-            triangle.states[scopes[at]] = rest % arcs.sizes[scopes[at]]
-            rest //= arcs.sizes[scopes[at]]
+            size = np.uint64(arcs.sizes[scopes[at]])
+            triangle.states[scopes[at]], rest = rest % size, rest // size
         log, points = _enter(
             arcs, parameters, codes, numbers, answers.noise, row, members, triangle
         )
@@ -121,10 +122,14 @@ def solve_cells(
         if len(answers.means) or len(answers.statistics):
             _substitute(count, len(answers.variances) + len(answers.statistics) > 0, triangle)
         for unknown in range(count if len(answers.means) else 0):
-            slot = arcs.slots[triangle.node_of[unknown]]
-            answers.means[slot, row] += weight * triangle.means[unknown]
+            slot, column = arcs.slots[triangle.node_of[unknown]], row
+            if len(answers.places):
+                if answers.places[slot, row] < 0:
+                    continue
+                slot, column = 0, answers.places[slot, row] + cell - cell_starts[piece]
+            answers.means[slot, column] += weight * triangle.means[unknown]
             if len(answers.variances):
-                answers.variances[slot, row] += weight * triangle.variances[unknown]
+                answers.variances[slot, column] += weight * triangle.variances[unknown]
         if len(answers.statistics):
             _count(arcs, parameters, numbers, row, members, weight, triangle, answers.statistics)
 

@@ -15,6 +15,8 @@ from beliefnet.kernels.programs import (
 )
 
 _GOOD_TILE = 256  # cells: enough to hide a loop's overhead
+_LEAST_LINE = 24  # cells that repay a loop of their own
+_LONG_LINE = 1024
 _MOST_OFFSETS = 1 << 15  # for all inputs of a tile, so that they stay in the cache
 _BATCH_MESSAGES = 1 << 15
 _BATCH_CELLS = 1 << 24  # kernels return this often, for Ctrl-C
@@ -38,7 +40,8 @@ def plan_cases(
 
     `order` needs only the variables that the factors have.
     Factors from `counted` on get their posteriors. A case that needs more than `most_cells` is
-    left out, with NaN in `logs`. A bucket of more than `widest` cells is split, which gives only
+    left out, with NaN in `logs`; no order avoids reading a table, so a step that spans just one
+    is charged only its message. A bucket of more than `widest` cells is split, which gives only
     a bound. Returns the next case, and the numbers of steps, message cells, scratch cells,
     cases left out and cells of work.
     """
@@ -101,7 +104,7 @@ def plan_cases(
         step.role, step.size, step.blocks, step.run = SUMMED, 0, 0, 0
         step_end += 1
 
-        case_cells = 0.0
+        case_cells = burden = 0.0
         rank = 0
         while rank < count:
             waiting = marks[rank].bucket
@@ -112,7 +115,8 @@ def plan_cases(
                 return case, steps_before, messages_before, scratch, left_out, batch_cells
             axes = term_end
             marks[rank].bucket = first_input = -1
-            taken = 0
+            taken = table_width = 0
+            is_along_table = False
             cells = 1.0
             while waiting >= 0:
                 current = waiting
@@ -130,6 +134,9 @@ def plan_cases(
                 entry.next = first_input
                 first_input = current
                 taken += 1
+                if entry.source >= 0 and entry.last - entry.first > table_width:
+                    table_width, term = entry.last - entry.first, terms[entry.last - 1]
+                    is_along_table = term.variable == order[rank] and term.stride == 1
                 for index in range(entry.first, entry.last):
                     variable = terms[at(index)].variable
                     mark = marks[at(variable)]
@@ -143,16 +150,20 @@ def plan_cases(
                         terms[place].variable = variable
                         term_end += 1
             width = term_end - axes
+            size = sizes[order[rank]]
             case_cells += cells
+            burden += cells / size if table_width == width else cells
             is_full = stride_end + taken * width > len(strides)
-            if case_cells > most_cells or is_full:
+            if burden > most_cells or is_full:
                 for index in range(axes, term_end):
                     marks[terms[index].variable].axis = -1
-                if case_cells > most_cells:
+                if burden > most_cells:
                     break
                 return case, steps_before, messages_before, scratch, left_out, batch_cells
 
-            size = sizes[order[rank]]
+            is_along_table &= table_width == width and size >= _LEAST_LINE
+            in_lines = cells >= _LEAST_LINE * size and not is_along_table
+            depth = 1 if in_lines else size
             marks[order[rank]].axis = 0
             message_cells = run = 1
             outer = width - 1
@@ -161,9 +172,12 @@ def plan_cases(
                 marks[term.variable].axis = axis
                 term.stride = message_cells
                 message_cells *= sizes[term.variable]
-                fits = size * message_cells * taken <= _MOST_OFFSETS
-                if outer == axis and size * run < _GOOD_TILE and fits:
+                fits = depth * message_cells * taken <= _MOST_OFFSETS and not is_along_table
+                fits &= run < _LEAST_LINE or message_cells <= _LONG_LINE
+                if outer == axis and depth * run < _GOOD_TILE and fits:
                     outer, run = axis - 1, message_cells
+            in_lines &= run > 1
+            tile = run if in_lines else size * run
 
             role = roles[order[rank]]
             wanted = role >= 0
@@ -186,6 +200,7 @@ def plan_cases(
             step.case, step.inputs, step.axes, step.width = case, first_input, axes, width
             step.role, step.wanted, step.size = role, wanted, size
             step.outer, step.run, step.blocks = outer, run, message_cells // run
+            step.in_lines, step.tile = in_lines, tile
             step.message = step.pointers = message_end
             if width > 1:
                 entry = inputs[input_end]
@@ -197,10 +212,10 @@ def plan_cases(
                 input_end += 1
             step_end += 1
             message_end += message_cells
-            if taken * size * run + outer > scratch:
-                scratch = taken * size * run + outer
+            if taken * (tile + 2) + outer > scratch:
+                scratch = taken * (tile + 2) + outer
 
-        if case_cells > most_cells:
+        if burden > most_cells:
             step_end, message_end = steps_before, messages_before
             logs[case] = np.nan
             left_out += 1

@@ -65,6 +65,8 @@ STEP = np.dtype(
         ("high", "i8"),
         ("blocks", "i8"),
         ("run", "i8"),  # message cells in a block
+        ("in_lines", "i8"),  # whether a tile has one state of the variable, or all
+        ("tile", "i8"),  # its cells
         ("message", "i8"),  # where the message starts
         ("pointers", "i8"),  # where the best state for each cell of the message starts
         ("bound", "f8"),  # the product of the inputs' floors

@@ -1,10 +1,6 @@
-"""Running a program: messages inward, then posteriors outward.
+"""Running a program: messages inward, then posteriors outward."""
 
-No clique is ever stored. A step works on one tile at a time: every state of its variable times
-one run of cells of its message. Each input has a list of offsets that gathers it into a tile.
-"""
-
-from math import exp, log
+from math import exp, log, log1p
 
 import numpy as np
 
@@ -21,36 +17,15 @@ from beliefnet.kernels.programs import (
     at,
     whole,
 )
+from beliefnet.kernels.tiles import LISTED, go_on, go_to, multiply
 
 _LOG_SAFE = log(SAFE)
 _ROOT_SAFE = 1e-140
+_FEW = 16  # states, too few for vectors
+_UNSIGNED = (1 << 63) - 1
 
 
-@kernel(inner=True, borrows=True)
-def _list_offsets(step: Records, program: Program, sizes: Integers, offsets: Integers) -> None:
-    """`offsets` starts with a block's digits; each input's list follows, if runs need one."""
-    first = step.outer
-    current = step.inputs if step.run > 1 else -1
-    while current >= 0:
-        entry = program.inputs[at(current)]
-        offsets[at(first)] = 0
-        filled = 1
-        for axis in range(step.width - 1, step.outer, -1):
-            stride = program.strides[at(entry.strides + axis)]
-            end = filled * sizes[at(program.terms[at(step.axes + axis)].variable)]
-            for cell in range(first + filled, first + end):
-                offsets[at(cell)] = offsets[at(cell - filled)] + stride
-            filled = end
-        stride = program.strides[at(entry.strides)]
-        for state in range(step.low or 1, step.high):
-            shift, place = state * stride, first + state * filled
-            for cell in range(filled):
-                offsets[at(place + cell)] = offsets[at(first + cell)] + shift
-        first += filled * step.size
-        current = entry.next
-
-
-@kernel(inner=True, borrows=True)
+@kernel(inner=True, inline=True, borrows=True)
 def _narrow(step: Records, program: Program, numbers: Numbers) -> None:
     """Find the step's bound, and drop states from both ends that a one-axis input rules out."""
     bound, low, high = 1.0, 0, step.size
@@ -74,73 +49,105 @@ def _narrow(step: Records, program: Program, numbers: Numbers) -> None:
 
 
 @kernel(inner=True, borrows=True)
-def _start(step: Records, entry: Records, program: Program, offsets: Integers) -> int:
-    """Where the current block starts in an input."""
-    start = entry.start if entry.source >= 0 else program.steps[at(~entry.source)].message
-    for axis in range(step.outer):
-        start += offsets[axis] * program.strides[at(entry.strides + 1 + axis)]
-    return start
+def _extremes(values: Reals, low: int, high: int, nothing: float) -> tuple[float, float]:
+    """The largest, and the least but for `nothing`. Compared as integers, they vectorise."""
+    top, least = -_UNSIGNED, _UNSIGNED
+    for cell in range(low, high):
+        key = _in_order(np.float64(values[at(cell)]).view(np.int64))
+        top = key if key > top else top
+        key = key if values[at(cell)] > nothing else _UNSIGNED
+        least = key if key < least else least
+    largest: Records = np.int64(_in_order(top)).view(np.float64)
+    smallest: Records = np.int64(_in_order(least)).view(np.float64)
+    return largest, smallest
 
 
-@kernel(inner=True, borrows=True)
-def _multiply(
-    step: Records,
-    block: int,
-    low: int,
-    high: int,
-    program: Program,
-    numbers: Numbers,
-    offsets: Integers,
-    tile: Reals,
+@kernel(inline=True)
+def _in_order(bits: Records) -> int:
+    """The bits of a float as an integer that sorts as the float does, and back."""
+    return whole(bits ^ (bits >> 63 & _UNSIGNED))
+
+
+@kernel(inner=True, borrows=True, reassociate=True)
+def _total(values: Reals, low: int, high: int) -> float:
+    total = 0.0
+    for cell in range(low, high):
+        total += values[at(cell)]
+    return total
+
+
+@kernel(inner=True, inline=True, borrows=True)
+def _eliminate(
+    step: Records, tile: Reals, messages: Reals, out: int, pointers: States, best: int
 ) -> None:
-    """Fill `tile[low:high]` with the product of the inputs, or its logarithm if that is unsafe.
+    """Write a block of the message from `out` on, and the best states from `best` on."""
+    low, high, run = step.low, step.high, step.run
+    is_maximised, is_safe = step.role == MAXIMISED, step.bound >= SAFE
+    if run == 1 and high - low > _FEW and is_maximised:
+        top, chosen = _extremes(tile, low, high, -np.inf)[0], high - 1
+        for state in range(low, high):
+            found = state if tile[at(state)] == top else high
+            chosen = found if found < chosen else chosen
+        messages[at(out)], pointers[at(best)] = top, chosen
+    elif run == 1 and high - low > _FEW and is_safe:
+        messages[at(out)] = _total(tile, low, high)
+    elif is_maximised or not is_safe:
+        for cell in range(run):
+            chosen, top = low, tile[at(low * run + cell)]
+            for state in range(low + 1, high):
+                value = tile[at(state * run + cell)]
+                chosen = state if value > top else chosen
+                top = value if value > top else top
+            if is_maximised:
+                pointers[at(best + cell)] = chosen
+            elif top > -np.inf:
+                total = 0.0
+                for state in range(low, high):
+                    total += exp(tile[at(state * run + cell)] - top)
+                top += log(total)
+            messages[at(out + cell)] = top
+    else:
+        for cell in range(run):
+            total = tile[at(low * run + cell)]
+            for state in range(low + 1, high):
+                total += tile[at(state * run + cell)]
+            messages[at(out + cell)] = total
 
-    An unsafe product moves into logarithms, which are kept after the tile, just before it could
-    underflow.
-    """
-    for axis in range(step.outer, 0, -1):
-        size = at(numbers.sizes[at(program.terms[at(step.axes + axis)].variable)])
-        offsets[at(axis - 1)] = at(block) % size
-        block = whole(at(block) // size)
-    first, logs = step.outer, step.size * step.run
-    is_safe, is_fresh, bound = step.bound >= SAFE, step.bound >= SAFE, 1.0
-    for cell in range(low, low if is_safe else high):
-        tile[at(cell)], tile[at(logs + cell)] = 1.0, 0.0
-    current = step.inputs
-    while current >= 0:
-        entry = program.inputs[at(current)]
-        source = entry.source
-        values = numbers.tables if source >= 0 else numbers.messages
-        start = _start(step, entry, program, offsets)
-        stride = program.strides[at(entry.strides)]
-        floor = 1.0
-        if not is_safe:
-            floor = numbers.floors[source] if source >= 0 else program.steps[~source].floor
-            if floor and bound * floor < SAFE:
-                bound = 1.0
-                for cell in range(low, high):
-                    tile[at(logs + cell)] += log(tile[at(cell)])
-                    tile[at(cell)] = 1.0
-            bound *= floor or 1.0
-        if floor == 0:
-            for cell in range(low, high):
-                offset = offsets[at(first + cell)] if step.run > 1 else cell * stride
-                tile[at(logs + cell)] += values[at(start + offset)]
-        elif step.run == 1:
-            for cell in range(low, high):
-                before = 1.0 if is_fresh else tile[at(cell)]
-                tile[at(cell)] = before * values[at(start + cell * stride)]
-        elif is_fresh:
-            for cell in range(low, high):
-                tile[at(cell)] = values[at(start + offsets[at(first + cell)])]
-        else:
-            for cell in range(low, high):
-                tile[at(cell)] *= values[at(start + offsets[at(first + cell)])]
-        is_fresh = False
-        first += logs
-        current = entry.next
-    for cell in range(low, low if is_safe else high):
-        tile[at(cell)] = tile[at(logs + cell)] + log(tile[at(cell)])
+
+@kernel(inner=True, inline=True, borrows=True)
+def _add_line(
+    step: Records,
+    state: int,
+    scale: float,
+    tile: Reals,
+    messages: Reals,
+    out: int,
+    pointers: States,
+    best: int,
+) -> None:
+    """Take one more state into a block of the message."""
+    run, is_safe, is_maximised = step.run, step.bound >= SAFE, step.role == MAXIMISED
+    if state == step.low:
+        for cell in range(run):
+            messages[at(out + cell)] = 0.0 if is_safe else -np.inf
+        for cell in range(run if is_maximised else 0):
+            pointers[at(best + cell)] = state
+    if scale == 0:
+        return
+    if is_maximised:
+        for cell in range(run):
+            value, top = scale * tile[at(cell)], messages[at(out + cell)]
+            so_far = pointers[at(best + cell)]
+            pointers[at(best + cell)] = state if value > top else so_far
+            messages[at(out + cell)] = value if value > top else top
+    elif is_safe:
+        for cell in range(run):
+            messages[at(out + cell)] += scale * tile[at(cell)]
+    else:
+        for cell in range(run):
+            value, top = tile[at(cell)], messages[at(out + cell)]
+            rest = log1p(exp(-abs(value - top))) if top > -np.inf else 0.0
+            messages[at(out + cell)] = (value if value > top else top) + rest
 
 
 @kernel(borrows=True)
@@ -182,45 +189,27 @@ def collect(
             continue
 
         _narrow(step, program, numbers)
-        is_safe = step.bound >= SAFE
+        is_safe, in_lines = step.bound >= SAFE, step.in_lines != 0
+        nothing = 0.0 if is_safe else -np.inf
         low, high, run, message = step.low, step.high, step.run, step.message
         if part < parts:
-            _list_offsets(step, program, numbers.sizes, offsets)
-            for block in range(step.blocks * part // parts, step.blocks * (part + 1) // parts):
-                _multiply(step, block, low * run, high * run, program, numbers, offsets, tile)
-                out = message + block * run
-                if step.role == MAXIMISED or not is_safe:
-                    for cell in range(run):
-                        best, top = low, tile[at(low * run + cell)]
-                        for state in range(low + 1, high):
-                            value = tile[at(state * run + cell)]
-                            best = state if value > top else best
-                            top = value if value > top else top
-                        if step.role == MAXIMISED:
-                            pointers[at(step.pointers + block * run + cell)] = best
-                        elif top > -np.inf:
-                            total = 0.0
-                            for state in range(low, high):
-                                total += exp(tile[at(state * run + cell)] - top)
-                            top += log(total)
-                        messages[at(out + cell)] = top
-                else:
-                    for cell in range(run):
-                        total = tile[at(low * run + cell)]
-                        for state in range(low + 1, high):
-                            total += tile[at(state * run + cell)]
-                        messages[at(out + cell)] = total
+            first, last = (0, run) if in_lines else (low * run, high * run)
+            first_block = step.blocks * part // parts
+            go_to(step, first_block, program, numbers.sizes, offsets)
+            for block in range(first_block, step.blocks * (part + 1) // parts):
+                out, best = message + block * run, step.pointers + block * run
+                for state in range(low if in_lines else 0, high if in_lines else 1):
+                    scale = multiply(step, state, first, last, program, numbers, offsets, tile)
+                    if in_lines:
+                        _add_line(step, state, scale, tile, messages, out, pointers, best)
+                    else:
+                        _eliminate(step, tile, messages, out, pointers, best)
+                go_on(step, program, numbers.sizes, offsets)
             if parts > 1:
                 continue
 
         end = message + step.blocks * run
-        nothing = 0.0 if is_safe else -np.inf
-        top, least = nothing, np.inf
-        for cell in range(message, end):
-            value = messages[at(cell)]
-            top = value if value > top else top
-            value = value if value > nothing else np.inf
-            least = value if value < least else least
+        top, least = _extremes(messages, message, end, nothing)
         step.top = top
         if top == nothing:
             logs[step.case] = -np.inf
@@ -275,48 +264,70 @@ def distribute(
                 current = entry.next
             continue
 
-        size, run = step.size, step.run
+        run, is_safe, in_lines, top = step.run, step.bound >= SAFE, step.in_lines != 0, step.top
         first_state, last_state = step.low, step.high
         if parts > 1:
             first_state = step.low + (step.high - step.low) * part // parts
             last_state = step.low + (step.high - step.low) * (part + 1) // parts
-        low, high = first_state * run, last_state * run
-        _list_offsets(step, program, numbers.sizes, offsets)
+        low, high = (0, run) if in_lines else (first_state * run, last_state * run)
+        ratios, case, role = 2 * step.tile, at(step.case), step.role
+        if step.width == 1:
+            beliefs[at(step.message)] = 1.0
+        go_to(step, whole(0), program, numbers.sizes, offsets)
         for block in range(step.blocks):
             out = step.message + block * run
-            _multiply(step, block, low, high, program, numbers, offsets, tile)
-            for cell in range(run):
-                belief = beliefs[at(out + cell)] if step.width > 1 else 1.0
+            if block:
+                go_on(step, program, numbers.sizes, offsets)
+            if _total(beliefs, out, out + run) == 0:
+                continue
+            for cell in range(run if is_safe else 0):
+                belief, sent = beliefs[at(out + cell)], messages[at(out + cell)]
+                tile[at(ratios + cell)] = belief / (sent * top) if belief else 0.0
+            for cell in range(0 if is_safe else run):
                 sent = messages[at(out + cell)]
-                if step.bound >= SAFE:
-                    ratio = belief / (sent * step.top) if belief else 0.0
-                    for state in range(first_state, last_state):
-                        tile[at(state * run + cell)] *= ratio
-                else:
-                    sent = step.top + (log(sent) if step.floor else sent)
-                    for state in range(first_state, last_state):
-                        place = at(state * run + cell)
-                        tile[place] = belief * exp(tile[place] - sent) if belief else 0.0
-            if step.role >= 0:
-                for state in range(first_state, last_state):
-                    total = 0.0
-                    for cell in range(run):
-                        total += tile[at(state * run + cell)]
-                    marginals[step.case, step.role + state] += total
-            first = step.outer
-            current = step.inputs
-            while current >= 0:
-                entry = program.inputs[at(current)]
-                if entry.wanted:
-                    sums = counts if entry.source >= 0 else beliefs
-                    scale = weight if entry.source >= 0 else 1.0
-                    start = _start(step, entry, program, offsets)
-                    stride = program.strides[at(entry.strides)]
+                tile[at(ratios + cell)] = top + (log(sent) if step.floor else sent)
+            for state in range(first_state if in_lines else 0, last_state if in_lines else 1):
+                scale = multiply(step, state, low, high, program, numbers, offsets, tile)
+                if scale == 0:
+                    continue
+                total = 0.0
+                if run == 1 and is_safe:
+                    ratio = tile[at(ratios)]
                     for cell in range(low, high):
-                        offset = offsets[at(first + cell)] if run > 1 else cell * stride
-                        sums[at(start + offset)] += scale * tile[at(cell)]
-                first += size * run
-                current = entry.next
+                        tile[at(cell)] *= ratio
+                    for cell in range(low, high if role >= 0 else low):
+                        marginals[case, at(role + cell)] += tile[at(cell)]
+                else:
+                    for own in range(0 if in_lines else first_state, 1 if in_lines else last_state):
+                        line = own * run
+                        for cell in range(run if is_safe else 0):
+                            tile[at(line + cell)] *= scale * tile[at(ratios + cell)]
+                        for cell in range(0 if is_safe else run):
+                            belief = beliefs[at(out + cell)]
+                            gap = tile[at(line + cell)] - tile[at(ratios + cell)]
+                            tile[at(line + cell)] = belief * exp(gap) if belief else 0.0
+                        total = _total(tile, line, line + run)
+                        if role >= 0:
+                            marginals[case, at(role + state + own)] += total
+                first, current = step.outer + 2, step.inputs
+                while current >= 0:
+                    entry = program.inputs[at(current)]
+                    if entry.wanted:
+                        sums = counts if entry.source >= 0 else beliefs
+                        scale = weight if entry.source >= 0 else 1.0
+                        pace = offsets[at(first - 2)]
+                        start = offsets[at(first - 1)] + state * program.strides[at(entry.strides)]
+                        if pace == LISTED:
+                            for cell in range(low, high):
+                                offset = offsets[at(first + cell)]
+                                sums[at(start + offset)] += scale * tile[at(cell)]
+                        elif pace == 0 and in_lines:
+                            sums[at(start)] += scale * total
+                        else:
+                            for cell in range(low, high):
+                                sums[at(start + cell * pace)] += scale * tile[at(cell)]
+                    first += step.tile + 2
+                    current = entry.next
 
 
 @kernel(borrows=True)

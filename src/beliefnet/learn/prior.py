@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, Self, cast
+from typing import Self
 
 import numpy as np
 
@@ -20,13 +20,13 @@ from beliefnet.local.node import Node
 from beliefnet.local.table import Table
 from beliefnet.models.network import Network
 
-if TYPE_CHECKING:
-    from beliefnet.infer.discrete import DiscreteEngine
+Family = tuple[int, ...]
 
 DEFAULT_ESS = 1.0  # with no expert's numbers
 EXPERT_ESS = 10.0
 _IMAGINED_CASES = 16_384
 _MOST_KEPT_CELLS = 4_000_000
+_WORTH_A_PASS = 4  # families
 
 
 class Prior:
@@ -64,7 +64,7 @@ class Prior:
         # The expert's weight says nothing of a variable that the expert gave no numbers for.
         unknown = min(self.ess, DEFAULT_ESS) if self.informed.any() else self.ess
         self.child_ess: Floats = np.where(self.informed, self.ess, unknown)
-        self._joints: dict[tuple[int, ...], Floats] = {}
+        self._joints: dict[Family, Floats] = {}
         self._kept_cells = 0
 
     @classmethod
@@ -100,12 +100,8 @@ class Prior:
                 np.full(shape, self.child_ess[family[-1]] / prod(shape))
                 for family, shape in zip(families, shapes, strict=True)
             ]
-        scopes = [tuple(sorted(family)) for family in families]
-        known = self._known_joints(scopes)
-        return [
-            self.child_ess[family[-1]] * known[scope].transpose([*map(scope.index, family)])
-            for family, scope in zip(families, scopes, strict=True)
-        ]
+        known, weights = self._known_joints(families), self.child_ess.tolist()
+        return [weights[family[-1]] * known[tuple(family)] for family in families]
 
     def region_counts(self, child: int, region: Mapping[int, Flags]) -> Floats:
         """ess x P(region, child); the region gives the states that some variables may take."""
@@ -126,23 +122,29 @@ class Prior:
         evidence = Evidence.none(self.network.schema)
         return self.network.engine.draw(evidence, _IMAGINED_CASES, np.random.default_rng(0))
 
-    def _infer(self, scopes: list[list[int]]) -> list[Floats]:
+    def _infer(self, families: list[Family]) -> list[Floats]:
         assert self.network is not None
+        slots, schema = self.schema.slots.tolist(), self.network.schema
+        scopes = [[slots[member] for member in family] for family in families]
         try:
-            return cast("DiscreteEngine", self.network.engine).prior_joints(scopes)
+            return self.network.engine.joints(Evidence.none(schema), scopes)[0]
         except LimitError:  # estimate them, with one more case spread evenly to avoid zeros
-            tables = count_families(self.imagined_rows, self.network.schema, scopes)
+            tables = count_families(self.imagined_rows, schema, scopes)
             return [(table + 1 / table.size) / (_IMAGINED_CASES + 1) for table in tables]
 
-    def _known_joints(self, scopes: list[tuple[int, ...]]) -> dict[tuple[int, ...], Floats]:
-        assert self.network is not None
+    def _known_joints(self, families: Sequence[Sequence[int]]) -> dict[Family, Floats]:
+        """Families that differ only in their first member, as a search asks, share a pass."""
         known = self._joints
-        new = [scope for scope in dict.fromkeys(scopes) if scope not in known]
-        if new:
-            slots = self.schema.slots.tolist()
-            joints = self._infer([[slots[v] for v in scope] for scope in new])
-            known.update(zip(new, joints, strict=True))
+        alike: dict[Family, list[Family]] = {}
+        for family in dict.fromkeys(map(tuple, families)):
+            if family not in known:
+                alike.setdefault(family[1:], []).append(family)
+        batches = [batch for batch in alike.values() if len(batch) >= _WORTH_A_PASS]
+        others = [one for batch in alike.values() if len(batch) < _WORTH_A_PASS for one in batch]
+        for batch in filter(None, [*batches, others]):
+            joints = self._infer(batch)
+            known.update(zip(batch, joints, strict=True))
             self._kept_cells += sum(joint.size + 32 for joint in joints)
-            if self._kept_cells > _MOST_KEPT_CELLS:
-                self._joints, self._kept_cells = {}, 0
+        if self._kept_cells > _MOST_KEPT_CELLS:
+            self._joints, self._kept_cells = {}, 0
         return known

@@ -1,20 +1,18 @@
 """One case's evidence in a mixed network, and the beliefs about its continuous variables."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, partial
-from math import prod
+from functools import cached_property
+from math import inf, prod
 
 import numpy as np
 
 from beliefnet.core.engine import Normals
-from beliefnet.core.errors import LimitError
 from beliefnet.core.parallel import parallel_map
 from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.infer.gaussian.densities import Densities, listed
 from beliefnet.infer.gaussian.parts import Parts
-from beliefnet.infer.gaussian.pieces import Pieces, check_cost, reported_map
+from beliefnet.infer.gaussian.pieces import Pieces, check_cost
 from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods
 
 _FEW_CELLS = 32  # targets with no more combinations between them share one pass
@@ -49,21 +47,34 @@ class Case:
 
     def normals(self, targets: Indexes) -> dict[int, Normals]:
         """Exact beliefs: a normal for each combination of the states that a target depends on."""
-        groups = self._by_scope(targets)
-        sizes = self._system.arcs.sizes
-        cells = [min(prod(sizes[list(scope)].tolist()), 10**200) for scope in groups]
-        counts = np.array([len(own) for own in groups.values()])
-        check_cost(np.array(cells, dtype=np.float64), len(self._system), counts)
-        found: dict[int, Normals] = {}
-        for (scope, own), joint in zip(groups.items(), self._joints([*groups]), strict=True):
-            found.update(zip(own, self._mixtures(np.array(own), scope, joint), strict=True))
+        system, numbers = self._system, self.evidence.numbers
+        is_blank = np.isnan(numbers[targets])
+        found = {
+            slot: Normals(np.ones(1), numbers[[slot]], np.zeros(1))
+            for slot in targets[~is_blank].tolist()
+        }
+        if not is_blank.any():
+            return found
+        groups, plans = self._groups(targets[is_blank]), []
+        for block in system.blocks(groups.max() + 1):
+            wanted = groups == np.arange(block.start, block.stop)[:, None]
+            rows = self._rows(self.evidence.codes[:, None].repeat(len(wanted), axis=1))
+            plans.append(Pieces(system, rows, wanted, wanted_only=True))
+        check_cost(plans, with_normals=True)
+        scopes = [pieces.scope(piece).tolist() for pieces in plans for piece in pieces.scoped]
+        joints, log_evidence = [], 0.0
+        if scopes:
+            joints, log_evidence = self._parts.discrete.joints(self.evidence, scopes, self.extra)
+        if log_evidence == -inf:
+            joints = [np.full(joint.shape, 1 / joint.size) for joint in joints]
+        left = iter(joints)
+        for pieces in plans:
+            found |= pieces.mixtures([next(left) for _ in pieces.scoped])
         return found
 
-    def conditionals(
-        self, codes: Codes, targets: Indexes, wanted_only: bool = False
-    ) -> tuple[Floats, Floats, Floats, Floats]:
+    def conditionals(self, codes: Codes, targets: Indexes) -> tuple[Floats, Floats, Floats, Floats]:
         """`Pieces.normals` of the targets, for each column of discrete states."""
-        pieces = Pieces(self._system, self._rows(codes), self._system.flags(targets), wanted_only)
+        pieces = Pieces(self._system, self._rows(codes), self._system.flags(targets))
         means, variances, logs, points = pieces.normals()
         return means[targets], variances[targets], logs, points
 
@@ -90,53 +101,23 @@ class Case:
     def _densities(self) -> Densities:
         def posteriors(tables: RowLikelihoods) -> Floats:
             extra = listed(tables, self._system.arcs.sizes)
-            found, _ = self._parts.discrete.posteriors(self.evidence, extra)
-            return np.concatenate([table.ravel() for table in found])
+            return self._parts.discrete.posteriors(self.evidence, extra)
 
         return Densities.of(self.pieces, posteriors)
-
-    def _mixtures(self, targets: Indexes, scope: tuple[int, ...], joint: Floats) -> list[Normals]:
-        cells = np.flatnonzero(joint)
-
-        def solve(block: slice) -> tuple[Floats, Floats]:
-            codes = self.evidence.codes[:, None].repeat(block.stop - block.start, axis=1)
-            if scope:
-                codes[list(scope)] = np.unravel_index(cells[block], joint.shape)
-            return self.conditionals(codes, targets, wanted_only=True)[:2]
-
-        solved = reported_map("Combinations of states", solve, self._system.blocks(len(cells)))
-        means, variances = (np.hstack(lines) for lines in zip(*solved, strict=True))
-        return list(map(partial(Normals, joint.ravel()[cells]), means, variances))
 
     def _rows(self, codes: Codes) -> Rows:
         count = codes.shape[1]
         return Rows(codes, self.evidence.numbers[:, None].repeat(count, axis=1), np.ones(count))
 
-    def _joints(self, scopes: list[tuple[int, ...]]) -> list[Floats]:
-        """The posterior over each scope; all in one pass where that fits."""
-        discrete, sizes = self._parts.discrete, self._system.arcs.sizes
-        if not any(scopes):
-            return [np.ones(()) for _ in scopes]
-        asked = [Likelihood(scope, np.zeros(sizes[list(scope)])) for scope in scopes]
-        try:
-            tables = discrete.posteriors(self.evidence, [*asked, *self.extra])[0][: len(asked)]
-        except LimitError:
-            tables = [discrete.joint(self.evidence, scope, self.extra)[0] for scope in scopes]
-        return [table if table.any() else np.full(table.shape, 1 / table.size) for table in tables]
-
-    def _by_scope(self, targets: Indexes) -> dict[tuple[int, ...], list[int]]:
-        """The targets, grouped by the blank discrete variables on which their normals depend."""
-        arcs = self._system.arcs
+    def _groups(self, targets: Indexes) -> Indexes:
+        """By node, -1 or a number for the targets that depend on the same blank discrete ones."""
+        arcs, groups = self._system.arcs, np.full(len(self._system), -1)
+        groups[targets] = 0
         blank = np.unique(arcs.parents[self.evidence.codes[arcs.parents] < 0])
-        if not len(targets):
-            return {}
-        if prod(arcs.sizes[blank].tolist()) <= _FEW_CELLS:
-            return {tuple(blank.tolist()): targets.tolist()}
-        masks = dict(self._masks())
-        groups = defaultdict[int, list[int]](list)
-        for slot in targets.tolist():
-            groups[masks.get(slot, 0)].append(slot)
-        return {_members(mask): own for mask, own in groups.items()}
+        if prod(arcs.sizes[blank].tolist()) > _FEW_CELLS:
+            masks, numbers = dict(self._masks()), dict[int, int]()
+            groups[targets] = [numbers.setdefault(masks[t], len(numbers)) for t in targets.tolist()]
+        return groups[arcs.slots]
 
     def _masks(self) -> Iterator[tuple[int, int]]:
         """Each blank continuous slot with its scope, one bit a variable."""
@@ -146,20 +127,12 @@ class Case:
             mask = sum(1 << variable for variable in pieces.scope(piece).tolist())
             masks |= dict.fromkeys(pieces.nodes(piece).tolist(), mask)
         is_blank = np.isnan(self.evidence.numbers[arcs.slots]).tolist()
+        is_open = (self.evidence.codes[arcs.parents] < 0).tolist()
+        parents, starts = arcs.parents.tolist(), arcs.parent_starts.tolist()
         for node in np.flatnonzero(is_blank).tolist():
             if node not in masks:
-                parents = arcs.parents[arcs.parent_starts[node] : arcs.parent_starts[node + 1]]
-                masks[node] = sum(
-                    1 << v for v in parents[self.evidence.codes[parents] < 0].tolist()
-                )
+                own = range(starts[node], starts[node + 1])
+                masks[node] = sum(1 << parents[arc] for arc in own if is_open[arc])
                 for regressor in system.regressors[node]:
                     masks[node] |= masks[regressor] if is_blank[regressor] else 0
             yield system.slots[node], masks[node]
-
-
-def _members(mask: int) -> tuple[int, ...]:
-    found = []
-    while mask:
-        found.append(mask.bit_length() - 1)
-        mask ^= 1 << found[-1]
-    return tuple(found)

@@ -1,11 +1,12 @@
-"""The plan for the continuous part of some rows: its cost first, and then its three answers."""
+"""The plan for the continuous part of some rows: its cost first, and then its answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
+from beliefnet.core.engine import Normals
 from beliefnet.core.limits import check_limit
 from beliefnet.core.parallel import parallel_map, spans
 from beliefnet.core.progress import progress
@@ -26,7 +27,9 @@ _MOST_EQUATIONS = 1e9  # for one table: about a minute
 _FEW_UNKNOWNS = 48  # these fit a dense triangle, in any order
 _WORK_PER_CALL = 2_000_000  # roughly, entries visited before a kernel returns
 _NO_LIST, _NO_TABLE = np.empty(0), np.empty((0, 0))
-_NOTHING = Answers(_NO_LIST, _NO_LIST, _NO_LIST, _NO_TABLE, _NO_TABLE, _NO_TABLE, _NO_LIST)
+_NOTHING = Answers(
+    _NO_LIST, _NO_LIST, _NO_LIST, _NO_TABLE, _NO_TABLE, _NO_TABLE, _NO_LIST, _NO_TABLE.astype(int)
+)
 
 
 def reported_map(what: str, work: Callable[[slice], Result], parts: list[slice]) -> list[Result]:
@@ -43,13 +46,17 @@ def reported_map(what: str, work: Callable[[slice], Result], parts: list[slice])
         return parallel_map(work_and_report, parts)
 
 
-def check_cost(cells: Floats, nodes: Indexes | int, means_per_cell: Indexes | int = 0) -> None:
-    """Refuse tables of so many `cells`, each of which solves a system of so many `nodes`."""
-    cells = np.minimum(cells, 1e200)
+def check_cost(plans: Sequence["Pieces"], with_normals: bool = False) -> None:
+    """Refuse pieces whose cells are too many to solve, or to keep."""
+    equations = size = 0.0
+    for pieces in plans:
+        cells = np.minimum(pieces.cells, 1e200)
+        equations = max(equations, (cells * pieces.node_counts).max())
+        size += _BYTES_PER_CELL * cells.sum()
+        size += _BYTES_PER_NORMAL * cells[pieces.targets[0]].sum() if with_normals else 0
     what = "for the combinations of discrete states behind the unobserved continuous variables"
-    size = (cells * (_BYTES_PER_CELL + _BYTES_PER_NORMAL * means_per_cell)).sum()
     way_out = "Observe more of them, or use method='sample'."
-    check_limit((cells * nodes).max(initial=0), _MOST_EQUATIONS, f"Equations {what}", way_out)
+    check_limit(equations, _MOST_EQUATIONS, f"Equations {what}", way_out)
     check_limit(size, memory_bytes.get(), f"Bytes {what}", f"{way_out} Or raise memory_limit.")
 
 
@@ -58,6 +65,7 @@ class Pieces:
 
     The first `len(rows)` pieces have one cell each, and hold what depends on no blank discrete
     variable. Each later piece has a cell for every combination of the states of its scope.
+    `wanted` flags nodes, for all rows or for each.
     """
 
     def __init__(
@@ -77,8 +85,9 @@ class Pieces:
         self._scopes = np.empty(count * len(arcs.parents), dtype=np.int64)
         work = np.full((layout.WORK_LINES, max(len(system), len(arcs.sizes))), -1)
         wanted = np.zeros(len(system), dtype=np.bool_) if wanted is None else wanted
+        self._wanted = wanted.reshape(-1, len(system))
         found = layout.find_pieces(
-            *(arcs, self._codes, self._numbers, wanted, wanted_only),
+            *(arcs, self._codes, self._numbers, self._wanted, wanted_only),
             *(table, cells, self._nodes, self._scopes, work),
         )
         self._table: Indexes = table[:found]
@@ -87,6 +96,10 @@ class Pieces:
     @property
     def row_of(self) -> Indexes:
         return self._table[:, layout.ROW]
+
+    @property
+    def node_counts(self) -> Indexes:
+        return self._table[:, layout.END_NODE] - self._table[:, layout.FIRST_NODE]
 
     @property
     def scoped(self) -> range:
@@ -116,8 +129,7 @@ class Pieces:
     def cell_starts(self) -> Indexes:
         """Raises `LimitError` where the tables would not fit."""
         if self.scoped:
-            nodes = self._table[:, layout.END_NODE] - self._table[:, layout.FIRST_NODE]
-            check_cost(self.cells, nodes)
+            check_cost([self])
         starts = np.zeros(len(self.cells) + 1, dtype=np.int64)
         np.cumsum(self.cells.astype(np.int64), out=starts[1:])
         return starts
@@ -125,7 +137,7 @@ class Pieces:
     def log_densities(self) -> tuple[Floats, Floats]:
         """By cell: the log density of the observed values, and how many lie on a point mass."""
         logs, points = np.zeros((2, self.cell_starts[-1]))
-        self._solve(_NOTHING._replace(logs=logs, points=points), in_parallel=True)
+        self._solve(_NOTHING._replace(logs=logs, points=points), in_parallel=len(self.rows) == 1)
         return logs, points
 
     def means(self, weights: Floats) -> Floats:
@@ -143,6 +155,34 @@ class Pieces:
         logs, points = np.zeros((2, len(self.rows)))
         means = self._filled(_NOTHING._replace(logs=logs, points=points, variances=variances))
         return means, variances, logs, points
+
+    @cached_property
+    def targets(self) -> tuple[Indexes, Indexes]:
+        """The piece and the slot of each blank node that its own row wants."""
+        order = self._table[:, layout.FIRST_NODE].argsort()
+        pieces = order.repeat(self.node_counts[order])
+        nodes, rows = self._nodes[: len(pieces)], self.row_of[pieces]
+        slots = self.system.arcs.slots[nodes]
+        is_target = self._wanted[rows, nodes] & np.isnan(self._numbers[slots, rows])
+        return pieces[is_target], slots[is_target]
+
+    def mixtures(self, joints: list[Floats]) -> dict[int, Normals]:
+        """By slot, the `targets` with a normal for each cell, given each scope's posterior."""
+        pieces, slots = self.targets
+        weights = np.concatenate([np.ones(len(self.rows)), *(joint.ravel() for joint in joints)])
+        counts = self.cells[pieces].astype(np.int64)
+        starts, places = counts.cumsum() - counts, np.full(self._numbers.shape, -1)
+        places[slots, self.row_of[pieces]] = starts
+        means, variances = np.zeros((2, 1, counts.sum()))
+        asked = _NOTHING._replace(weights=np.sign(weights), means=means, variances=variances)
+        self._solve(asked._replace(places=places), in_parallel=True)
+        lines = np.column_stack([slots, self.cell_starts[pieces], starts, counts]).tolist()
+        return {
+            slot: Normals(
+                weights[cell : cell + n], means[0, at : at + n], variances[0, at : at + n]
+            )
+            for slot, cell, at, n in lines
+        }
 
     def statistics(self, weights: Floats) -> Floats:
         """Summed over weighted cells, for `LinearSystem.pooled_statistics`."""
@@ -174,7 +214,7 @@ class Pieces:
             )
 
         calls = spans(int(starts[-1]), 1 + _WORK_PER_CALL // (len(system) + entries))
-        if in_parallel and len(self.rows) == 1:
+        if in_parallel:
             reported_map("Combinations of states", solve, calls)
         else:
             for span in calls:
