@@ -1,8 +1,8 @@
 """Progress of long work and notes about it. Silent unless a front end listens."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from typing import TypeAlias
 
@@ -12,9 +12,11 @@ Advance: TypeAlias = Callable[[int], None]
 Display: TypeAlias = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 
-@contextmanager
-def silent(description: str, total: int | None) -> Iterator[Advance]:
-    yield lambda steps: None
+_UNSEEN: AbstractContextManager[Advance] = nullcontext(lambda steps: None)
+
+
+def silent(description: str, total: int | None) -> AbstractContextManager[Advance]:
+    return _UNSEEN
 
 
 display: ContextVar[Display] = ContextVar("display", default=silent)

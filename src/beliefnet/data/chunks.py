@@ -67,6 +67,8 @@ class InMemory(Chunks[Chunk]):
         def apply(number: int) -> Result:
             return function(self.chunks[number], *arguments_for(number, arguments))
 
+        if len(self.chunks) == 1:
+            return iter([apply(0)])
         return iter(parallel_map(apply, range(len(self.chunks))))
 
     def derive(self, function: Callable[..., Result], *arguments: Any) -> "InMemory[Result]":

@@ -1,6 +1,6 @@
 """The cells of one column to codes or numbers, by the conversions of `Column`."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -24,19 +24,18 @@ class Coder(NamedTuple):
 
     def write_codes(self, cells: Cells, out: Codes, start: int, unseen: int = BLANK) -> None:
         """`start` is the number of rows above this chunk, for messages."""
+        column, variable, notation = self
         others = None
-        if self.column.kind == "binned" and not isinstance(cells, Few):
-            numbers, others = plain_numbers(cells, self.column, self.notation)
-            out[:] = np.searchsorted(self.column.cuts, numbers, side="right")
+        if column.kind == "binned" and not isinstance(cells, Few):
+            numbers, others = plain_numbers(cells, column, notation)
+            out[:] = np.searchsorted(column.cuts, numbers, side="right")
             cells = cells.filter(others)
-        find, variable, notation = self.column.find, self.variable, self.notation
-        found, rows = self._convert(
-            lambda text: find(variable, text, notation), cells, start, others
-        )
-        blank = (
-            BLANK if self.column.blank_state is None else variable.codes[self.column.blank_state]
-        )
-        codes = np.array([blank, *(unseen if code is None else code for code in found)], np.int16)
+        labels, rows = distinct(cells)
+        found = self._collected(column.find_all(variable, labels, notation), rows, start, others)
+        if None in found:
+            found = [unseen if code is None else code for code in found]
+        blank = BLANK if column.blank_state is None else variable.codes[column.blank_state]
+        codes = np.array([blank, *found], np.int16)
         if isinstance(cells, Few):
             look_up(cells.rows, codes, out)
         else:
@@ -49,19 +48,18 @@ class Coder(NamedTuple):
             if not others.any():
                 return
             cells = cells.filter(others)
-        found, rows = self._convert(
-            lambda text: self.column.number(text, self.notation), cells, start, others
-        )
+        labels, rows = distinct(cells)
+        numbers = (self.column.number(text, self.notation) for text in labels)
+        found = self._collected(numbers, rows, start, others)
         out[slice(None) if others is None else others] = np.array([*found, np.nan])[rows]
 
-    def _convert(
-        self, convert: Callable[[str], Value], cells: Cells, start: int, among: Flags | None
-    ) -> tuple[list[Value], Any]:
-        """Each distinct label converted once, and each row's place among them."""
-        labels, rows = distinct(cells)
+    def _collected(
+        self, converted: Iterable[Value], rows: Any, start: int, among: Flags | None
+    ) -> list[Value]:
+        """The conversion of each distinct label; an error names the label's first row."""
         found: list[Value] = []
         try:
-            found.extend(map(convert, labels))
+            found.extend(converted)
         except InputError as error:
             row = int(np.argmax(rows == len(found)))
             row = start + 1 + (row if among is None else int(np.flatnonzero(among)[row]))
@@ -69,19 +67,20 @@ class Coder(NamedTuple):
                 f"Row {row}, column {self.column.name!r}: {error} "
                 "If it stands for a blank, list it in `blanks`."
             ) from None
-        return found, rows
+        return found
 
 
 def plain_numbers(series: pl.Series, column: Column, notation: Notation) -> tuple[Floats, Flags]:
     """The cells that are plainly numbers, in bulk, and which others need `Column`'s conversion."""
+    numbers = series
     if not series.dtype.is_numeric():
         series = series.cast(pl.String)
         if notation.decimal == ",":
             series = series.str.replace_many([",", "."], [".", ","])
-    numbers = series if series.dtype == pl.Float64 else series.cast(pl.Float64, strict=False)
-    if series.dtype == pl.String and numbers.null_count() > series.null_count():
-        numbers = series.str.strip_chars().cast(pl.Float64, strict=False)
-    values = numbers.to_numpy()
+        numbers = series.cast(pl.Float64, strict=False)
+        if numbers.null_count() > series.null_count():
+            numbers = series.str.strip_chars().cast(pl.Float64, strict=False)
+    values = numbers.to_numpy().astype(np.float64, copy=False)
     others = ~np.isfinite(values)
     if column.recode:
         others[:] = True

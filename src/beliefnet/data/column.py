@@ -3,7 +3,7 @@
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -44,6 +44,10 @@ class Column:
     def variable(self) -> Variable:
         return Variable(self.name, None if self.kind == "continuous" else self.states)
 
+    @property
+    def _is_plain(self) -> bool:
+        return self.kind == "discrete" and not self.recode and not self.blanks
+
     @cached_property
     def _loose_states(self) -> frozenset[str]:
         return frozenset(map(loose_label, self.states))
@@ -66,8 +70,7 @@ class Column:
 
     def find(self, variable: Variable, text: str, notation: Notation = _USUAL) -> int | None:
         """The code of a cell: a state's, BLANK, or `None` for a label that names no state."""
-        is_plain = self.kind == "discrete" and not self.recode and not self.blanks
-        if is_plain and text in variable.codes:
+        if self._is_plain and text in variable.codes:
             return variable.codes[text]
         meant = self.meaning(text, notation)
         if meant is None:
@@ -76,6 +79,14 @@ class Column:
             return bisect_right(self.cuts, number)
         code = variable.find(meant)
         return variable.find(notation.standard(meant)) if code is None else code
+
+    def find_all(
+        self, variable: Variable, texts: Collection[str], notation: Notation
+    ) -> Iterable[int | None]:
+        """`find` of each text: at once where all are states as they stand."""
+        if self._is_plain and None not in (codes := [*map(variable.codes.get, texts)]):
+            return codes
+        return (self.find(variable, text, notation) for text in texts)
 
     def meaning(self, text: str, notation: Notation = _USUAL) -> str | None:
         """The label of a cell after tidying and recoding, or `None` if it is blank."""

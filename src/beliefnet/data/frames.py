@@ -14,6 +14,7 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
 from beliefnet.data import cluster
+from beliefnet.data.cells import encode
 from beliefnet.data.chunks import InMemory
 from beliefnet.data.column import Column
 from beliefnet.data.libraries import is_instance
@@ -63,7 +64,7 @@ def numbers_in(series: pl.Series) -> Floats:
     table = RawTable(open_source({"cells": series}, ColumnOptions()), ["cells"])
     column = Column(series.name or "cells", "continuous")
     coder = table.coder(Column("cells", "continuous"))._replace(column=column)
-    coder.write_numbers(series, numbers := np.empty(len(series)), 0)
+    coder.write_numbers(encode(series), numbers := np.empty(len(series)), 0)
     return numbers
 
 

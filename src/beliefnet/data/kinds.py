@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
+
+import numpy as np
 
 from beliefnet.core.checks import whole_number
 from beliefnet.core.errors import InputError, listing, unknown_name
@@ -12,14 +15,16 @@ from beliefnet.core.types import Floats
 from beliefnet.core.variable import Variable, label
 from beliefnet.data.column import Column, is_pattern
 from beliefnet.data.measured import Measured, measure, names_codes
-from beliefnet.data.notation import Notation, natural_order, tidy
+from beliefnet.data.notation import BLANKS, Notation, natural_order, tidy
 from beliefnet.data.options import ColumnOptions, as_list
 from beliefnet.data.raw import RawTable
 from beliefnet.data.states import (
+    MOST_PLAIN_CODES,
     meanings,
     merge_spellings,
     plain_states,
     refuse_mismatch,
+    unseen_labels,
     warn_of_slips,
 )
 
@@ -29,23 +34,20 @@ class Typist:
 
     def __init__(self, table: RawTable, options: ColumnOptions) -> None:
         self._table, self._options = table, options
-        self._mentioned = options.mentioned()
+        self._mentioned = options.mentioned
         self._discrete = set(options.listed("discrete"))
         self._numeric = {*options.listed("continuous"), *options.listed("bins")}
         self._has_defaults = all(
             value is None or isinstance(value, Mapping) for value in (options.blanks, options.rare)
         )
+        self._plain: dict[frozenset[str], tuple[str, ...] | None] = {}
         self.numbers: dict[str, Floats] = {}  # of the continuous columns, in the sampled rows
 
     def column(self, name: str, declared: Column | None) -> Column:
         few = self._table.few.get(name)
         is_usual = self._has_defaults and name not in self._mentioned
-        if is_usual and few is not None and declared is None and len(few) <= 10:
-            states = plain_states(frozenset(few)) if self._options.continuous is not True else None
-            if states and len(states) < self._table.length:
-                if name in self._table.categorical:
-                    states = tuple(text for text in few if text in states)
-                return Column(name, "discrete", states)
+        if is_usual and few and declared is None and (states := self._plain_states(name, few)):
+            return Column(name, "discrete", states)
         column = declared or Column(name, "discrete")
         column = column if is_usual else self._with_options(column)
         try:
@@ -54,6 +56,20 @@ class Typist:
             if repr(name) in str(error):
                 raise
             raise InputError(f"Column {name!r}: {error}") from None
+
+    def _plain_states(self, name: str, counts: dict[str, int]) -> tuple[str, ...] | None:
+        """What `_inferred` would find, for the usual column whose labels leave no doubt."""
+        if (labels := frozenset(counts)) not in self._plain:
+            self._plain[labels] = plain_states(labels)
+        states = self._plain[labels]
+        if not states or len(states) >= self._table.length or self._options.continuous is True:
+            return None
+        if name in self._table.categorical:
+            return tuple(filterfalse(BLANKS.__contains__, counts))
+        if len(states) > MOST_PLAIN_CODES:
+            words = {state: counts[state] for state in states}
+            return None if Measured(np.empty(0), words).why_left_out(name) else states
+        return states
 
     def _with_options(self, column: Column) -> Column:
         name, options = column.name, self._options
@@ -90,16 +106,13 @@ class Typist:
             return column
         counts, notation = self._counts(column)
         variable = column.variable
-        codes = {text: column.find(variable, text, notation) for text in counts}
-        unseen = {text: counts[text] for text, code in codes.items() if code is None}
-        unseen = {text: count for text, count in unseen.items() if count}
+        unseen, observed = unseen_labels(column, variable, counts, notation)
         if not unseen:
             return column
         if self._options.of("states", name) is not None:
             text = next(iter(unseen))
             row = self._table.first_row(name, text)
             raise unknown_name("state", text, column.states, f"of {name!r} in row {row}")
-        observed = sum(counts[text] for text, code in codes.items() if code != -1)
         refuse_mismatch(variable, unseen, observed, self._table.where, needs_match=False)
         added = natural_order(merge_spellings(meanings(column, unseen, notation))[0])
         states = (*column.states, *added)

@@ -6,4 +6,8 @@ import sys
 def is_instance(value: object, module: str, *classes: str) -> bool:
     """`isinstance` without importing the library."""
     library = sys.modules.get(module)
-    return library is not None and isinstance(value, tuple(getattr(library, c) for c in classes))
+    if library is not None:
+        for name in classes:
+            if isinstance(value, getattr(library, name)):
+                return True
+    return False

@@ -24,6 +24,7 @@ _BY_MARK = {
     for mark, group in [(".", ","), (",", ".")]
 }
 _UNIT = re.compile(r"^([+-]?) ?[$€£¥] ?| ?[$€£¥%]$")
+_MARK = re.compile(r"[-/.,]")
 _PADDING = " \0\u200b\ufeff"
 _LEADING_ZERO = re.compile(r"0\d")
 _NUMBER_IN_TEXT = re.compile(r"((?:(?<![\w.])-)?\d+(?:\.\d+)?)", re.ASCII)
@@ -46,6 +47,8 @@ class Notation(NamedTuple):
 
     @classmethod
     def of(cls, labels: Collection[str], decimal: str | None = None) -> "Notation":
+        if not _MARK.search("".join(labels)):
+            return cls(decimal)
         return cls(decimal_mark(labels) or decimal, _day_first(labels))
 
     def number(self, text: str) -> float | None:

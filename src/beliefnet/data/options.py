@@ -4,6 +4,7 @@ import codecs
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from beliefnet.core.checks import one_of
@@ -39,7 +40,7 @@ class ColumnOptions:
         if self.decimal is not None:
             one_of(self.decimal, "decimal", (".", ","))
         for option in "states", "recode":
-            if not isinstance(getattr(self, option) or {}, Mapping):
+            if (value := getattr(self, option)) and not isinstance(value, Mapping):
                 raise InputError(f"{option} must be a dict with a column's name for each key.")
         if self.encoding is not None:
             try:
@@ -49,7 +50,8 @@ class ColumnOptions:
 
     def listed(self, option: str) -> list[Any]:
         """The columns that an option names."""
-        value = getattr(self, option)
+        if (value := getattr(self, option)) is None:
+            return []
         if isinstance(value, Mapping) or option in ("discrete", "continuous", "ignore"):
             return [] if isinstance(value, bool) else [str(name) for name in as_list(value)]
         return [value] if option in ("weights", "target") and isinstance(value, str) else []
@@ -59,13 +61,17 @@ class ColumnOptions:
         value = getattr(self, option)
         return value.get(name) if isinstance(value, Mapping) else value
 
+    @cached_property
     def mentioned(self) -> dict[str, str]:
         """Each column that is named, with an option that names it."""
-        return {name: option for option in _BY_COLUMN for name in self.listed(option)}
+        given = [option for option in _BY_COLUMN if getattr(self, option) is not None]
+        return {name: option for option in given for name in self.listed(option)}
 
     def check_names(self, names: Sequence[str]) -> None:
+        if not self.mentioned:
+            return
         known = set(names)
-        for name, option in self.mentioned().items():
+        for name, option in self.mentioned.items():
             if name not in known:
                 raise unknown_name("column", name, names, f"in {option}")
         for one, other in _EXCLUSIVE:
@@ -95,6 +101,8 @@ class TableFile:
         del given["path"]
         return replace(options, **given)
 
+
+USUAL = ColumnOptions()
 
 _BY_COLUMN = (
     *("discrete", "continuous", "bins", "states", "blanks", "recode", "rare"),

@@ -49,7 +49,7 @@ class RawChunk(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        sizes = (1 if isinstance(cells, Few) else 16 for cells in self.cells.values())
+        sizes = (2 if isinstance(cells, Few) else 16 for cells in self.cells.values())
         return self.length * sum(sizes)
 
 

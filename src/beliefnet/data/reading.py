@@ -16,7 +16,7 @@ from beliefnet.data.coder import Coder
 from beliefnet.data.column import Column
 from beliefnet.data.kinds import Typist
 from beliefnet.data.measurements import Measurements, NeedsStates
-from beliefnet.data.options import ColumnOptions
+from beliefnet.data.options import USUAL, ColumnOptions
 from beliefnet.data.raw import RawTable, Weights
 from beliefnet.data.sources import Source, open_source
 from beliefnet.data.states import with_blank_state
@@ -39,7 +39,7 @@ def read_cases(
     """
     if isinstance(source, Cases):
         return source
-    options = options or ColumnOptions()
+    options = options or USUAL
     known = {column.name: column for column in declared}
     opened = open_source(source, options, list(known), keeps_empty_rows=keep_order)
     options.check_names([*opened.names, *known])
@@ -103,7 +103,7 @@ def _is_used(column: Column) -> bool:
 def _left_out(
     names: Sequence[str], options: ColumnOptions, known: dict[str, Column], only_declared: bool
 ) -> dict[str, Column]:
-    mentioned = options.mentioned()
+    mentioned = options.mentioned
     columns = {}
     for name in names:
         if mentioned.get(name) in ("ignore", "weights"):

@@ -9,19 +9,18 @@ from beliefnet.core.checks import one_of
 from beliefnet.core.errors import InputError, listing, unknown_name
 from beliefnet.core.progress import progress, warn
 from beliefnet.core.rows import Rows
-from beliefnet.core.types import BLANK
 from beliefnet.core.variable import Schema
 from beliefnet.data import cluster
 from beliefnet.data.chunks import Each
 from beliefnet.data.coder import Coder
 from beliefnet.data.column import Column
 from beliefnet.data.filling import Filler
-from beliefnet.data.options import ColumnOptions
+from beliefnet.data.options import USUAL, ColumnOptions
 from beliefnet.data.raw import RawTable
 from beliefnet.data.reading import check_matches
 from beliefnet.data.series import to_series
 from beliefnet.data.sources import Source, columns_of, open_source
-from beliefnet.data.states import refuse_mismatch
+from beliefnet.data.states import refuse_mismatch, unseen_labels
 
 Result = TypeVar("Result")
 
@@ -97,7 +96,7 @@ def read_records(
     one_of(unknown, "unknown", ("error", "blank", "ignore"))
     read = {column.name: column for column in columns}
     read |= {v.name: Column.of(v) for v in schema if v.name not in read}
-    opened = open_source(source, options or ColumnOptions(), list(read), keeps_empty_rows=True)
+    opened = open_source(source, options or USUAL, list(read), keeps_empty_rows=True)
     check_matches(opened, list(read.values()))
     used = [name for name in opened.names if name in schema.positions and name not in ignore]
     table = RawTable(opened, used)
@@ -121,12 +120,7 @@ def _report_unseen(table: RawTable, coders: Sequence[Coder], unknown: str) -> No
 
 def _unseen(table: RawTable, coder: Coder, unknown: str) -> dict[str, int]:
     column, variable, notation = coder
-    unseen, observed = {}, 0
-    for text, count in table.counts(column.name).items():
-        code = column.find(variable, text, notation)
-        observed += count * (code != BLANK)
-        if code is None and count:
-            unseen[text] = count
+    unseen, observed = unseen_labels(column, variable, table.counts(column.name), notation)
     if unseen:
         refuse_mismatch(variable, unseen, observed, table.where, needs_match=True)
     if unseen and unknown == "error":

@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from itertools import filterfalse
 
 from beliefnet.core.errors import InputError, listing
 from beliefnet.core.progress import warn
+from beliefnet.core.types import BLANK
 from beliefnet.core.variable import Variable, loose_label
 from beliefnet.data.cells import add_counts
 from beliefnet.data.column import Column
@@ -22,22 +23,26 @@ from beliefnet.data.notation import (
 )
 
 _GENOTYPE = re.compile(r"(?:([a-z])\1)+")  # AA, Aa and aa are three states
+_PLAIN_WORD = re.compile(r"[A-Za-z]\w*(?:[ -][A-Za-z]\w*)*", re.ASCII)
+_SMALL_CODES = frozenset(map(str, range(20)))
+MOST_PLAIN_CODES = 10  # more may be measurements or identifiers
 _STOPS = ".,;"
 _FEWEST_TO_JUDGE = 20  # cells, below which "mostly unseen" may be chance
 
 
-@lru_cache(maxsize=4096)
 def plain_states(labels: frozenset[str]) -> tuple[str, ...] | None:
-    """The states, if the labels need no tidying or merging and are words or small codes."""
+    """The states, if the labels need no tidying or merging and are words or a few small codes."""
     present = labels - BLANKS
-    is_plain = all(
-        text == tidy(text) and (_is_small_code(text) or not (is_number(text) or is_date(text)))
-        for text in present
-    )
-    keys = {loose_label(text).rstrip(_STOPS) for text in present}
-    if not is_plain or not present or len(keys) < len(present):
+    others = [*filterfalse(_PLAIN_WORD.fullmatch, present)]
+    if others and (len(labels) > MOST_PLAIN_CODES or not all(map(_is_plain, others))):
         return None
-    return tuple(natural_order(present))
+    keys = {loose_label(text).rstrip(_STOPS) for text in others}
+    keys.update(map(str.lower, present.difference(others)))
+    return tuple(natural_order(present)) if present and len(keys) == len(present) else None
+
+
+def _is_plain(text: str) -> bool:
+    return text in _SMALL_CODES or (text == tidy(text) and not (is_number(text) or is_date(text)))
 
 
 def meanings(column: Column, counts: Mapping[str, int], notation: Notation) -> dict[str, int]:
@@ -81,6 +86,18 @@ def with_blank_state(column: Column) -> Column:
     return replace(column, states=(*column.states, state), blank_state=state)
 
 
+def unseen_labels(
+    column: Column, variable: Variable, counts: Mapping[str, int], notation: Notation
+) -> tuple[dict[str, int], int]:
+    """The counts of the labels that name no state; if there are any, how many cells are filled."""
+    codes = [*column.find_all(variable, counts, notation)]
+    if None not in codes:
+        return {}, 0
+    cells = [*zip(counts.items(), codes, strict=True)]
+    unseen = {text: count for (text, count), code in cells if code is None and count}
+    return unseen, sum(count for (_, count), code in cells if code != BLANK)
+
+
 def refuse_mismatch(
     variable: Variable, unseen: Mapping[str, int], observed: int, where: str, needs_match: bool
 ) -> None:
@@ -118,7 +135,3 @@ def _near_miss(text: str, states: Sequence[str]) -> str | None:
 
 def _letters(text: str) -> str:
     return re.sub(r"""[\s_'"’;:!]""", "", text.casefold())
-
-
-def _is_small_code(text: str) -> bool:
-    return text in map(str, range(20))

@@ -12,11 +12,23 @@ from beliefnet.kernels.compile import kernel
 WORDS, OFFSETS_32, OFFSETS_64, VIEWS = range(4)
 """How cells lie in memory: as 8-byte values, or as one of Arrow's three kinds of string."""
 
-SLOTS = 1024
-_SLOT_SHIFT = np.uint64(54)
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+MOST_VALUES = 2047
+MOST_NUMBERS = 127  # of the values that start with no letter: many numbers are read in bulk
+END_OF_LABEL = 0xFF  # no UTF-8 text holds this byte
+
+# The fields of a line of `found`, and those of its last line.
+LOW, HIGH, FREQUENCY, PLACE = range(4)
+COUNT, TEXT_END, NUMBERS = range(3)
+
+SLOTS = 8192
+_SLOT_SHIFT = np.uint64(51)
+_MIX, _OTHER_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _KEY_BYTES = 12  # also the longest string that an Arrow view holds in itself
 _MASKS = (255 * np.tri(_KEY_BYTES + 1, 16, -1, np.uint8)).view(np.int64)  # by size, of two words
+
+Places = NDArray[np.int16]
+Integers = NDArray[np.int64]
+Bytes = NDArray[np.uint8]
 
 
 def _loader(integer: Any) -> Any:
@@ -39,26 +51,30 @@ def factorize(
     layout: int,
     buffers: int,
     offset: int,
-    index: NDArray[np.int8],
-    slots: NDArray[np.int8],
-    found: NDArray[np.int64],
-    count: int,
+    is_first: bool,
+    index: Places,
+    slots: Places,
+    found: Integers,
+    labels: Bytes,
 ) -> int:
     """Give each cell the number of its value, or -1 if null; return how many values there are.
 
     `buffers` is the address of Arrow's list of buffers, and the cells start at `offset` in them.
-    `slots` (at first all -1) and the first `count` lines of `found` carry over from earlier parts
-    of the column. A line of `found` is a value's address, size, frequency and two words of key.
-    Returns -1 as soon as `found` is too short.
+    `slots`, `found` and `labels` carry over from the column's earlier parts. `labels` gets the
+    bytes of each value and an END_OF_LABEL. Returns -1 as soon as there are too many values.
     """
+    if is_first:
+        for slot in range(SLOTS):
+            slots[slot] = -1
+        found[MOST_VALUES, COUNT] = found[MOST_VALUES, TEXT_END] = found[MOST_VALUES, NUMBERS] = 0
     # Each layout gets a loop of its own.
     if layout == WORDS:
-        return _factorize(WORDS, buffers, offset, index, slots, found, count)
+        return _factorize(WORDS, buffers, offset, index, slots, found, labels)
     if layout == VIEWS:
-        return _factorize(VIEWS, buffers, offset, index, slots, found, count)
+        return _factorize(VIEWS, buffers, offset, index, slots, found, labels)
     if layout == OFFSETS_32:
-        return _factorize(OFFSETS_32, buffers, offset, index, slots, found, count)
-    return _factorize(OFFSETS_64, buffers, offset, index, slots, found, count)
+        return _factorize(OFFSETS_32, buffers, offset, index, slots, found, labels)
+    return _factorize(OFFSETS_64, buffers, offset, index, slots, found, labels)
 
 
 @kernel(inner=True, borrows=True)
@@ -66,10 +82,10 @@ def _factorize(
     layout: int,
     buffers: int,
     offset: int,
-    index: NDArray[np.int8],
-    slots: NDArray[np.int8],
-    found: NDArray[np.int64],
-    count: int,
+    index: Places,
+    slots: Places,
+    found: Integers,
+    labels: Bytes,
 ) -> int:
     validity, cells = _int64_at(buffers), _int64_at(buffers + 8)
     text = end = 0
@@ -104,30 +120,22 @@ def _factorize(
                 low = _int64_at(address) & _MASKS[kept, 0]
                 high = _int32_at(address + 8) & _MASKS[kept, 1]
             else:  # whole words would reach past the buffer
-                low = high = 0
-                for byte in range(size):
-                    if byte < 8:
-                        low |= _byte_at(address + byte) << 8 * byte
-                    else:
-                        high |= _byte_at(address + byte) << 8 * (byte - 8)
+                low, high = _word_of(address, min(size, 8)), _word_of(address + 8, size - 8)
         high |= size << 32
         tail = _int64_at(address + size - 8) if size > _KEY_BYTES else 0
-        mixed = np.uint64(low) * _MIX + np.uint64(high + 31 * tail)
-        slot = ((mixed ^ (mixed >> np.uint64(32))) * _MIX) >> _SLOT_SHIFT
+        mixed = np.uint64(low) * _MIX + np.uint64(high + 31 * tail) * _OTHER_MIX
+        slot = (mixed ^ (mixed >> np.uint64(32))) * _MIX >> _SLOT_SHIFT
         while True:
             value = np.int64(slots[slot])
             if value < 0:
-                if count == len(found):
+                value = _add_value(address, size, low, high, np.int64(layout), found, labels)
+                if value < 0:
                     return -1
-                value = np.int64(count)
-                count += 1
                 slots[slot] = value
-                found[value, 0], found[value, 1], found[value, 2] = address, size, 0
-                found[value, 3], found[value, 4] = low, high
             line = np.uint64(value)
-            difference = (found[line, 3] ^ low) | (found[line, 4] ^ high)
+            difference = (found[line, LOW] ^ low) | (found[line, HIGH] ^ high)
             if size > _KEY_BYTES and difference == 0:
-                known = found[line, 0]
+                known = np.int64(labels.ctypes.data) + found[line, PLACE]
                 difference = tail ^ _int64_at(known + size - 8)
                 for word in range(_KEY_BYTES, size - 8, 8):
                     difference |= _int64_at(address + word) ^ _int64_at(known + word)
@@ -135,19 +143,61 @@ def _factorize(
                 break
             slot = (slot + np.uint64(1)) & np.uint64(SLOTS - 1)
         index[row] = value
-        found[line, 2] += 1
-    return count
+        found[line, FREQUENCY] += 1
+    return found[MOST_VALUES, COUNT]  # type: ignore[no-any-return]
+
+
+@kernel(inner=True, borrows=True)
+def _word_of(address: int, size: int) -> int:
+    word = 0
+    for byte in range(size):
+        word |= _byte_at(address + byte) << 8 * byte
+    return word
+
+
+@kernel(inner=True, borrows=True)
+def _add_value(
+    address: int, size: int, low: int, high: int, layout: int, found: Integers, labels: Bytes
+) -> int:
+    """The new value's number, or -1 if there is no room for it."""
+    state = found[MOST_VALUES]
+    value, place = state[COUNT], state[TEXT_END]
+    state[NUMBERS] += layout == WORDS or not ord("A") <= low & 0xFF & ~0x20 <= ord("Z")
+    if value == MOST_VALUES or state[NUMBERS] > MOST_NUMBERS or place + size >= len(labels):
+        return -1
+    for byte in range(size):
+        labels[place + byte] = _byte_at(address + byte)
+    labels[place + size] = END_OF_LABEL
+    state[COUNT], state[TEXT_END] = value + 1, place + size + 1
+    found[value, LOW], found[value, HIGH] = low, high
+    found[value, FREQUENCY], found[value, PLACE] = 0, place
+    return value  # type: ignore[no-any-return]
 
 
 @kernel(borrows=True)
-def count_bytes(values: NDArray[np.uint8], counts: NDArray[np.int64]) -> None:
-    """Into four lines by turns, so that a run of equal values does not wait for itself."""
-    for row in range(len(values)):
-        counts[row & 3, values[row]] += 1
-
-
-@kernel(borrows=True)
-def look_up(index: NDArray[np.int8], codes: NDArray[np.int16], out: NDArray[np.int16]) -> None:
-    """`out[:] = codes[index + 1]`, without NumPy's widening of the index."""
+def count_places(index: Places, count: int, found: Integers) -> None:
+    """The FREQUENCY of each of `count` values, whose places are known."""
+    for line in range(count + 1):
+        for field in range(4):
+            found[line, field] = 0
+    # Into the four fields by turns, so that a run of equal values does not wait for itself.
     for row in range(len(index)):
-        out[row] = codes[np.uint64(index[row] + 1)]
+        found[np.uint64(index[row] + 1), row & 3] += 1
+    for line in range(count):
+        counts = found[line + 1]
+        found[line, FREQUENCY] = counts[0] + counts[1] + counts[2] + counts[3]
+
+
+@kernel(borrows=True)
+def look_up(index: Places, codes: Places, out: Places) -> None:
+    """`out[:] = codes[index + 1]`, without NumPy's widening of the index."""
+    packed, is_narrow = np.uint64(0), len(codes) <= 8
+    for place in range(min(len(codes), 8)):
+        packed |= np.uint64(codes[place] & 0xFF) << np.uint64(8 * place)
+        is_narrow &= codes[place] < 128
+    if is_narrow:  # the codes fit one word, and shifts vectorise where look-ups do not
+        for row in range(len(index)):
+            out[row] = np.int8(packed >> np.uint64(8 * (index[row] + 1)))
+    else:
+        for row in range(len(index)):
+            out[row] = codes[np.uint64(index[row] + 1)]

@@ -1,13 +1,12 @@
 """The keyword options that the learners share."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import fields
 from math import isfinite
 from numbers import Real
 from typing import Any, TypedDict
 
 from beliefnet.core.errors import InputError, unknown_name
-from beliefnet.data.options import ColumnOptions
+from beliefnet.data.options import USUAL, ColumnOptions
 
 SEARCHES = ("auto", "tree", "greedy", "k2", "orders", "exact")
 SCORES = ("auto", "bde", "bdeu", "k2", "bic")
@@ -60,8 +59,9 @@ def check_names(options: Mapping[str, Any], known: Collection[str]) -> None:
 
 
 def column_options(options: Mapping[str, Any]) -> ColumnOptions:
-    names = (field.name for field in fields(ColumnOptions))
-    return ColumnOptions(**{name: options[name] for name in names if options.get(name) is not None})
+    names = options.keys() & ReadingOptions.__annotations__
+    given = {name: options[name] for name in names if options[name] is not None}
+    return ColumnOptions(**given) if given else USUAL
 
 
 def amount(value: object, what: str) -> float | None:

@@ -90,7 +90,7 @@ def read_sequences(
     sequences = None
     expected = dict.fromkeys([*(column.name for column in declared), *filter(None, named)])
     source = open_source(source, options, [*expected], keeps_empty_rows=True)
-    claimed = options.mentioned().keys() - expected.keys()
+    claimed = options.mentioned.keys() - expected.keys()
     unclaimed = [name for name in source.names if name not in claimed]
     named = chosen_columns(named, declared, variables, unclaimed)
     if named != (None, None):
