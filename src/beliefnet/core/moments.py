@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from beliefnet.core.types import Flags, Floats, Indexes
 
+_FEW_VALUES = 6
 _PRODUCTS_WORTH_A_MATRIX_CALL = 20_000
 
 
@@ -42,24 +43,24 @@ class Moments:
         width, length = values.shape
         if length == 0:
             return cls.zeros(count, width)
-        if groups is None or count == 1:
-            origin = values[:, weights.argmax()]
-            roots = np.sqrt(weights)
-            scaled = values - origin[:, None]
-            scaled *= roots
-            total = weights.sum(keepdims=True)
-            return cls.from_sums(total, (scaled @ roots)[None], (scaled @ scaled.T)[None], origin)
-        if width > 6 and width * width * length > _PRODUCTS_WORTH_A_MATRIX_CALL * count:
+        if width <= _FEW_VALUES or width * width * length < _PRODUCTS_WORTH_A_MATRIX_CALL * count:
+            from beliefnet.kernels.linear_leaves import group_moments
+
+            found = cls.zeros(count, width)
+            groups = np.zeros(length, np.int64) if groups is None else groups
+            rows = map(_plain, (values, weights, groups))
+            group_moments(*rows, found.weights, found.means, found.scatters, found.means.copy())
+            return found
+        if groups is not None and count > 1:
             ends = np.bincount(groups, minlength=count).cumsum()
             members = np.split(np.argsort(groups, kind="stable"), ends[:-1])
             return cls.stacked([cls.of_rows(values[:, own], weights[own]) for own in members])
-        from beliefnet.kernels.moments import add_products
-
-        sums, origins = cls.zeros(count, width), np.zeros((count, width))
-        totals = (sums.weights, sums.means, sums.scatters)
-        values, weights = (np.require(one, requirements=["C", "W"]) for one in (values, weights))
-        add_products(values, weights, np.require(groups, requirements=["C", "W"]), *totals, origins)
-        return cls.from_sums(*totals, origins)
+        origin = values[:, weights.argmax()]
+        roots = np.sqrt(weights)
+        scaled = values - origin[:, None]
+        scaled *= roots
+        total = weights.sum(keepdims=True)
+        return cls.from_sums(total, (scaled @ roots)[None], (scaled @ scaled.T)[None], origin)
 
     @classmethod
     def stacked(cls, parts: Sequence["Moments"]) -> "Moments":
@@ -85,19 +86,15 @@ class Moments:
         return Moments(self.weights[groups], self.means[groups], self.scatters[groups])
 
     def __add__(self, other: "Moments") -> "Moments":
-        weights = self.weights + other.weights
-        share = other.weights / _divisors(weights)
-        gaps = other.means - self.means
-        means = np.where(  # from the heavier side, so that an empty group changes no bit
-            share[:, None] <= 0.5,
-            self.means + share[:, None] * gaps,
-            other.means - (self.weights / _divisors(weights))[:, None] * gaps,
-        )
-        between = ((self.weights * share)[:, None] * gaps)[:, :, None] * gaps[:, None, :]
-        return Moments(weights, means, self.scatters + other.scatters + between)
+        from beliefnet.kernels.linear_leaves import pool_moments
+
+        assert self.means.shape == other.means.shape
+        pooled = self.weights.copy(), self.means.copy(), self.scatters.copy()
+        pool_moments(*pooled, *map(_plain, (other.weights, other.means, other.scatters)))
+        return Moments(*pooled)
 
     def __mul__(self, factors: float | Floats) -> "Moments":
-        scatters = self.scatters * np.reshape(factors, (-1, 1, 1))
+        scatters = self.scatters * np.asarray(factors).reshape(-1, 1, 1)
         return Moments(self.weights * factors, self.means, scatters)
 
     def select(self, columns: Sequence[int] | Indexes) -> "Moments":
@@ -119,3 +116,8 @@ Statistics: TypeAlias = Floats | Moments
 
 def _divisors(weights: Floats) -> Floats:
     return np.where(weights > 0, weights, 1.0)
+
+
+def _plain(array: Any) -> Any:
+    """Contiguous and writable, so that a kernel needs one signature."""
+    return array if array.flags.carray else array.copy()

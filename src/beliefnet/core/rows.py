@@ -33,6 +33,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.weights)
 
+    @property
+    def has_blanks(self) -> bool:
+        return self.layout(_has_blanks)
+
     def take(self, which: slice | Indexes | Flags) -> "Rows":
         arrays: list[Any] = [self.codes, self.numbers, self.weights]
         if isinstance(which, slice):
@@ -56,6 +60,10 @@ class Rows:
             self._layouts[key] = build(self, *arguments)
         result: Layout = self._layouts[key]
         return result
+
+
+def _has_blanks(rows: Rows) -> bool:
+    return bool(rows.codes.min(initial=0) < 0 or np.isnan(rows.numbers.min(initial=0)))
 
 
 @dataclass(frozen=True, eq=False)

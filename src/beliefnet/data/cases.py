@@ -115,6 +115,8 @@ def _weight(rows: Rows) -> float:
 
 def _blank_weights(rows: Rows, schema: Schema) -> Floats:
     result = np.zeros(len(schema))
+    if not rows.has_blanks:
+        return result
     for slot in np.flatnonzero(rows.codes.min(axis=1, initial=0) < 0):
         result[schema.discrete[slot]] = rows.weights[rows.codes[slot] < 0].sum()
     result[schema.continuous] = [rows.weights[np.isnan(line)].sum() for line in rows.numbers]

@@ -20,10 +20,10 @@ def chunk_bytes() -> int:
     return resident_bytes() // 6
 
 
-def condensed(rows: Rows, schema: Schema) -> Rows:
+def condensed(rows: Rows, schema: Schema, merges: bool = True) -> Rows:
     """Without rows of weight 0, and with equal rows merged if that halves them."""
     weights = rows.weights
-    if _has_repeats(rows, schema):
+    if merges and _has_repeats(rows, schema):
         totals, _ = _totals(rows, schema)
         weights = totals if 2 * np.count_nonzero(totals) <= len(rows) else weights
     return rows if weights.all() or not weights.any() else _weighted(rows, weights)

@@ -95,9 +95,11 @@ def times_in(series: pl.Series) -> Floats:
 def column_of(rows: Rows, schema: Schema, name: str) -> pl.Series:
     """One variable: an Enum of its states, or numbers. Blanks are null."""
     index = schema.index(name)
-    if schema[index].is_continuous:
-        return pl.Series(name, rows.numbers[schema.slots[index]], nan_to_null=True)
-    return _enum_of(schema[index].labels)[rows.codes[schema.slots[index]]].alias(name)
+    slot, states = schema.slots[index], schema[index].states
+    if states is None:
+        return pl.Series(name, rows.numbers[slot], nan_to_null=rows.has_blanks)
+    places = pl.Series(np.add(rows.codes[slot], 1, dtype=np.int32).view(np.uint32))
+    return _enum_of(states)[places].alias(name)
 
 
 def rows_to_frame(rows: Rows, schema: Schema, columns: Sequence[Column] = ()) -> pl.DataFrame:
@@ -131,8 +133,8 @@ def to_pandas_column(series: pl.Series) -> Any:
 
 @lru_cache(maxsize=1024)
 def _enum_of(labels: tuple[str, ...]) -> pl.Series:
-    """Each state, and last a null for the code of a blank."""
-    return pl.Series([*labels, None], dtype=pl.Enum(labels))
+    """A null for the code of a blank, and then each state."""
+    return pl.Series([None, *labels], dtype=pl.Enum(labels))
 
 
 def _to_frame(piece: Any, names: list[str]) -> pl.DataFrame:

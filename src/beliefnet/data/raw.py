@@ -132,7 +132,7 @@ class RawTable:
         return self._chunks.derive(_code_chunk, self.starts, schema, coders, self._shares(weights))
 
     def code_condensed(
-        self, schema: Schema, coders: Sequence[Coder], weights: Weights
+        self, schema: Schema, coders: Sequence[Coder], weights: Weights, merges_complete: bool
     ) -> Chunks[Rows]:
         """The same cases in any order, as few rows and chunks as pays."""
         if isinstance(self._chunks, Streamed):
@@ -145,7 +145,7 @@ class RawTable:
             return chunks.joined(groups(self.lengths, schema), condensed, schema)
         rows = join(list(chunks))
         del chunks
-        return InMemory([condensed(rows, schema)])
+        return InMemory([condensed(rows, schema, merges_complete or rows.has_blanks)])
 
     def _shares(self, weights: Weights) -> Each | Coder | None:
         if isinstance(weights, np.ndarray):

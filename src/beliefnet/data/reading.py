@@ -29,13 +29,14 @@ def read_cases(
     needs_states: NeedsStates | None = None,
     keep_order: bool = False,
     only_declared: bool = False,
-    seeks_links: bool = True,
+    has_arcs: bool = False,
 ) -> Cases:
     """Type and code a table. Variables come in its order, then `declared` ones that it lacks.
 
     `declared` are an expert's or an earlier model's columns. With `only_declared`, any other
     column is left out. With `keep_order`, the cases are one chunk with a row for each row.
-    With `seeks_links`, a measurement is binned if a search would otherwise miss one of its links.
+    With `has_arcs` no search follows: no measurement is binned so that a search finds its links,
+    and rows that one pass will count are not merged first.
     """
     if isinstance(source, Cases):
         return source
@@ -59,7 +60,7 @@ def read_cases(
         measurements = Measurements(
             table, options, columns, typist.numbers, _sampled(table, weights)
         )
-        columns |= measurements.binned(known, needs_states, seeks_links)
+        columns |= measurements.binned(known, needs_states, seeks_links=not has_arcs)
     if options.missing == "state":
         for name in used:
             if _lacks_blank_state(columns[name], table, typist.numbers.get(name)):
@@ -72,7 +73,8 @@ def read_cases(
     if keep_order:
         rows = join(list(table.code(schema, coders, weights)))
         return Cases(schema, [rows], tuple(columns.values()))
-    return Cases(schema, table.code_condensed(schema, coders, weights), tuple(columns.values()))
+    chunks = table.code_condensed(schema, coders, weights, merges_complete=not has_arcs)
+    return Cases(schema, chunks, tuple(columns.values()))
 
 
 def check_matches(source: Source, columns: Sequence[Column]) -> None:

@@ -11,36 +11,6 @@ _ROWS_IN_CACHE = 2048
 
 
 @kernel(borrows=True)
-def add_products(
-    values: Floats,
-    weights: Floats,
-    groups: NDArray[np.int64],
-    totals: Floats,
-    sums: Floats,
-    products: Floats,
-    origins: Floats,
-) -> None:
-    """Sums about each group's origin, which is set to its heaviest row: constants give zeros."""
-    width, count = values.shape
-    for row in range(count):
-        group = groups[row]
-        if weights[row] > totals[group]:
-            totals[group] = weights[row]
-            for i in range(width):
-                origins[group, i] = values[i, row]
-    for group in range(len(totals)):
-        totals[group] = 0.0
-    for row in range(count):
-        group, weight = groups[row], weights[row]
-        totals[group] += weight
-        for i in range(width):
-            scaled = weight * (values[i, row] - origins[group, i])
-            sums[group, i] += scaled
-            for j in range(width):
-                products[group, i, j] += scaled * (values[j, row] - origins[group, j])
-
-
-@kernel(borrows=True)
 def add_split_terms(
     terms: Floats,
     cells: NDArray[np.int64],

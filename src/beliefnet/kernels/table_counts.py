@@ -12,29 +12,27 @@ Integers = NDArray[np.int64]
 def count_tables(
     codes: NDArray[np.int16],
     weights: NDArray[np.float64],
-    lines: Integers,
-    sizes: Integers,
-    ends: Integers,
-    row_cells: NDArray[np.int32],
+    axes: Integers,
+    tables: Integers,
+    cells: NDArray[np.int32],
     counts: NDArray[np.float64],
 ) -> None:
-    """Add to the tables, which lie end to end; table t has the axes ends[t - 1] to ends[t].
+    """Add to `counts`. A line of `axes` is a line of `codes` and its size, and one of `tables` the
+    bounds of its axes and of its counts. `cells` is room for a block of rows.
 
     A row with a blank on one of a table's axes is left out of that table.
     """
-    axis = start = 0
-    for end in ends:
-        cells = 1
-        for row in range(len(weights)):
-            row_cells[row] = 0
-        while axis < end:
-            line, size = codes[lines[axis]], sizes[axis]
-            for row in range(len(weights)):
-                cell = row_cells[row]
-                row_cells[row] = cell * size + line[row] if (cell | line[row]) >= 0 else -1
-            cells *= size
-            axis += 1
-        for row in range(len(weights)):
-            if row_cells[row] >= 0:
-                counts[start + row_cells[row]] += weights[row]
-        start += cells
+    for block in range(0, len(weights), len(cells)):
+        first, length = np.uint64(block), np.uint64(min(len(cells), len(weights) - block))
+        for table in range(len(tables)):
+            for row in range(length):
+                cells[row] = 0
+            for axis in range(tables[table, 0], tables[table, 1]):
+                line, size = np.uint64(axes[axis, 0]), np.int32(axes[axis, 1])
+                for row in range(length):
+                    cell, code = cells[row], codes[line, first + row]
+                    cells[row] = np.int32(cell * size + code) if (cell | code) >= 0 else -1
+            start = tables[table, 2]
+            for row in range(length):
+                if cells[row] >= 0:
+                    counts[np.uint64(start + cells[row])] += weights[first + row]

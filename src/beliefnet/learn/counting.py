@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from beliefnet.core.limits import MAX_TABLE_CELLS, check_limit
-from beliefnet.core.parallel import spans
+from beliefnet.core.parallel import parallel_map, spans
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.core.variable import Schema
 from beliefnet.kernels import counting
 from beliefnet.kernels.table_counts import count_tables
 
+_ROWS_IN_CACHE = 2048
+_COUNTS_WORTH_A_THREAD = 200_000
 _MOST_STATES_WITH_BITS = 32
 _MOST_BITS_PER_ROW = 4
 _PACKED_AT_ONCE = 1 << 21  # codes
@@ -22,24 +24,28 @@ _PACKED_AT_ONCE = 1 << 21  # codes
 
 def count_families(rows: Rows, schema: Schema, families: Sequence[Sequence[int]]) -> list[Floats]:
     """A table for each family, with its axes. A row counts where it has no blank in the family."""
-    sizes = schema.sizes.tolist()
-    shapes = [[sizes[member] for member in family] for family in families]
-    starts = [0]
-    for family, shape in zip(families, shapes, strict=True):
-        if prod(shape) > MAX_TABLE_CELLS:
-            what = f"Cells in the table of {schema.names[family[-1]]!r}"
-            check_limit(prod(shape), MAX_TABLE_CELLS, what)
-        starts.append(starts[-1] + prod(shape))
-    members = np.array([member for family in families for member in family], dtype=np.int64)
-    ends = np.cumsum([len(family) for family in families], dtype=np.int64)
-    counts = np.zeros(starts[-1])
-    row_cells = np.empty(len(rows), dtype=np.int32)
-    lines = schema.slots[members]
-    count_tables(rows.codes, rows.weights, lines, schema.sizes[members], ends, row_cells, counts)
-    return [
-        counts[start:end].reshape(shape)
-        for start, end, shape in zip(starts, starts[1:], shapes, strict=False)
-    ]
+    sizes, slots = schema.sizes.tolist(), schema.slots.tolist()
+    axes: list[int] = []
+    tables, shapes, end = [], [], 0
+    for family in families:
+        shapes.append(shape := [sizes[member] for member in family])
+        if (cells := prod(shape)) > MAX_TABLE_CELLS:
+            check_limit(
+                cells, MAX_TABLE_CELLS, f"Cells in the table of {schema.names[family[-1]]!r}"
+            )
+        tables.append((len(axes) // 2, len(axes) // 2 + len(family), end, end + cells))
+        for member in family:
+            axes += slots[member], sizes[member]
+        end += cells
+    counts, by_axis = np.zeros(end), np.array(axes, np.int64).reshape(-1, 2)
+    by_table = np.array(tables, np.int64).reshape(-1, 4)
+
+    def count(span: slice) -> None:
+        block = np.empty(_ROWS_IN_CACHE, np.int32)
+        count_tables(rows.codes, rows.weights, by_axis, by_table[span], block, counts)
+
+    parallel_map(count, spans(len(tables), 1 + _COUNTS_WORTH_A_THREAD // (len(rows) + 1)))
+    return [counts[t[2] : t[3]].reshape(shape) for t, shape in zip(tables, shapes, strict=True)]
 
 
 class Tables(NamedTuple):

@@ -5,10 +5,12 @@ from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
 
+from beliefnet.core.errors import InputError
 from beliefnet.core.moments import Moments, Statistics
 from beliefnet.core.rows import Rows
-from beliefnet.core.types import Floats, Structure
+from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
+from beliefnet.kernels.count_leaves import counts_log_likelihood, counts_log_marginal, pooled_shares
 from beliefnet.learn.counting import count_families
 from beliefnet.learn.gaussian import leaf as gaussian
 from beliefnet.learn.prior import Prior
@@ -27,20 +29,23 @@ Estimable: TypeAlias = PartitionedNode | NoisyMax
 
 Kind = TypeVar("Kind", bound=Estimable)
 
-_TINY = 1e-300  # keeps a logarithm finite where a probability has underflowed
-
 
 def bare_node(schema: Schema, child: int, parents: Sequence[int]) -> PartitionedNode:
     """A bound table or Gaussian with no numbers."""
-    variable = schema[child]
-    if not variable.is_continuous:
-        return Table.bare(variable, tuple(schema[parent] for parent in parents))
-    discrete = [schema.names[parent] for parent in parents if schema.sizes[parent]]
-    slopes = {schema.names[parent]: 0.0 for parent in parents if not schema.sizes[parent]}
-    return Gaussian(variable.name, None, None, slopes, discrete).bind(schema)
+    variables = schema.variables
+    variable, own = variables[child], tuple([variables[parent] for parent in parents])
+    discrete = tuple([parent for parent in own if parent.states])
+    if not variable.states:
+        return Gaussian.bare(variable, discrete, [one.name for one in own if not one.states])
+    if len(discrete) < len(own):
+        name = next(parent.name for parent in own if not parent.states)
+        raise InputError(
+            f"{name!r} is continuous, but the table of {variable.name!r} needs states."
+        )
+    return Table.bare(variable, own)
 
 
-def bare_nodes(schema: Schema, structure: Structure) -> list[PartitionedNode]:
+def bare_nodes(schema: Schema, structure: Sequence[Sequence[int]]) -> list[PartitionedNode]:
     return [bare_node(schema, child, parents) for child, parents in enumerate(structure)]
 
 
@@ -73,21 +78,17 @@ def estimate(node: Kind, found: Statistics, prior: LeafPrior) -> Kind:
         assert isinstance(found, Moments)
         return cast(Kind, node.with_leaves(gaussian.estimate_linear(found, prior)))
     assert not isinstance(found, Moments)
-    pooled = found + prior
-    totals = pooled.sum(1, keepdims=True)
-    if not totals.all():
-        pooled = np.where(totals > 0, pooled, probabilities(node))
-        totals[totals == 0] = 1.0
-    pooled /= totals
-    return cast(Kind, node.with_leaves(Categorical(pooled)))
+    shares = np.empty(found.shape)
+    if pooled_shares(*_alike(found, prior), shares):
+        shares = np.where(np.isnan(shares), probabilities(node), shares)
+    return cast(Kind, node.with_leaves(Categorical(shares)))
 
 
 def log_likelihood(node: Estimable, found: Statistics) -> float:
     """Of the cases behind `found`, as if they were complete."""
     if isinstance(found, Moments):
         return float(_linear(node).log_likelihoods(found).sum())
-    used = found > 0
-    return float(found[used] @ np.log(np.maximum(probabilities(node)[used], _TINY)))
+    return counts_log_likelihood(*_alike(found, probabilities(node)))
 
 
 def log_prior(node: Estimable, found: Statistics, prior: LeafPrior) -> float:
@@ -100,17 +101,11 @@ def log_prior(node: Estimable, found: Statistics, prior: LeafPrior) -> float:
 
 def log_marginal(found: Statistics, prior: LeafPrior) -> float:
     """The log probability of complete cases, averaged over the prior: BDe or BGe."""
-    from scipy.special import gammaln
-
     if isinstance(prior, gaussian.LinearPrior):
         assert isinstance(found, Moments)
         return float(gaussian.bge_scores(found, prior).sum())
     assert not isinstance(found, Moments)
-    reached = found.any(1)
-    counts, imaginary = found[reached], np.maximum(prior[reached], _TINY)
-    cells = gammaln(counts + imaginary) - gammaln(imaginary)
-    leaves = gammaln(imaginary.sum(1)) - gammaln(imaginary.sum(1) + counts.sum(1))
-    return float(cells.sum() + leaves.sum())
+    return counts_log_marginal(*_alike(found, prior))
 
 
 def probabilities(node: Estimable) -> Floats:
@@ -120,6 +115,12 @@ def probabilities(node: Estimable) -> Floats:
     return leaves.probabilities
 
 
+def _alike(one: Floats, other: Floats) -> tuple[Floats, Floats]:
+    """Two arrays of leaves x states, as a kernel takes them."""
+    assert one.shape == other.shape
+    return np.ascontiguousarray(one, np.float64), np.ascontiguousarray(other, np.float64)
+
+
 def _linear(node: Estimable) -> Linear:
     leaves = node.leaves
     assert isinstance(leaves, Linear)
@@ -127,15 +128,17 @@ def _linear(node: Estimable) -> Linear:
 
 
 def _leaf_statistics(rows: Rows, schema: Schema, node: PartitionedNode) -> Statistics:
-    parents = rows.codes[schema.slots_of(node.parents)]
-    if node.variable.is_continuous:
-        values = rows.numbers[schema.slots_of((*node.regressors, node.name))]
-        shown = np.asarray((parents >= 0).all(0) & ~np.isnan(values).any(0))
-        return gaussian.linear_statistics(rows if shown.all() else rows.take(shown), schema, node)
-    size, own = node.variable.size, rows.codes[schema.slots_of([node.name])[0]]
-    weights = rows.weights * ((parents >= 0).all(0) & (own >= 0))
-    cells = node.leaf_of(np.maximum(parents, 0)) * size + np.maximum(own, 0)
-    counts = np.bincount(cells, weights, node.leaf_count * size)
+    parents, weights = rows.codes.take(schema.slots_of(node.parents), axis=0), rows.weights
+    is_continuous = node.variable.is_continuous
+    lines = schema.slots_of((*node.regressors, node.name))
+    own = (rows.numbers if is_continuous else rows.codes).take(lines, axis=0)
+    if rows.has_blanks:
+        is_shown = (parents >= 0).all(0) & (~np.isnan(own) if is_continuous else own >= 0).all(0)
+        parents, own, weights = parents[:, is_shown], own[:, is_shown], weights[is_shown]
+    if is_continuous:
+        return Moments.of_rows(own, weights, node.leaf_of(parents), node.leaf_count)
+    size = node.variable.size
+    counts = np.bincount(node.leaf_of(parents) * size + own[0], weights, node.leaf_count * size)
     return counts.astype(np.float64, copy=False).reshape(-1, size)
 
 

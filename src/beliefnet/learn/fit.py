@@ -1,18 +1,18 @@
 """`fit`: the same arcs with new numbers, for every kind of model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from time import monotonic
-from typing import Any, TypeAlias, Unpack, cast
+from typing import Any, Unpack, cast
 
 from beliefnet.core.checks import whole_number
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.settings import settings
 from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
-from beliefnet.data.column import Column
 from beliefnet.data.options import ColumnOptions
 from beliefnet.data.reading import read_cases
+from beliefnet.learn.arcs import Arcs
 from beliefnet.learn.em.hidden import RESTARTS
 from beliefnet.learn.em.loop import MOST_ITERATIONS, TOLERANCE, Stopping
 from beliefnet.learn.estimate import Estimable
@@ -20,7 +20,7 @@ from beliefnet.learn.expert import declared_columns, needing_states
 from beliefnet.learn.networks import network_of
 from beliefnet.learn.options import ReadingOptions, amount, check_names, column_options
 from beliefnet.learn.posing import check_hidden, hidden_columns
-from beliefnet.learn.update import Update, network_of_arcs
+from beliefnet.learn.update import Update
 from beliefnet.local.sketch import OpenVariable
 from beliefnet.models.dynamic import DynamicNetwork
 from beliefnet.models.mixture import Mixture
@@ -28,11 +28,9 @@ from beliefnet.models.network import Network
 
 _GAIN_A_PARAMETER = 2e-6  # nats; its sampling error alone is worth half a nat
 
-Arcs: TypeAlias = Iterable[tuple[str, str]]
-
 
 def fit(
-    model: Network | Mixture | DynamicNetwork | Arcs,
+    model: Network | Mixture | DynamicNetwork | Iterable[tuple[str, str]],
     cases: Any,
     ess: float | None = None,
     *,
@@ -74,7 +72,7 @@ def fit(
         if isinstance(model, DynamicNetwork):
             from beliefnet.learn.dynamic import fit_dynamic
 
-            _check_not_ignored(model.columns, options)
+            _check_not_ignored(model.variables, options)
             return fit_dynamic(
                 model, cases, ess, sequence, time, each_case, restarts, seed, options
             )
@@ -82,7 +80,7 @@ def fit(
             raise InputError("sequence and time are options for a dynamic network.")
         if isinstance(model, Mixture):
             return _fit_mixture(model, cases, ess, each_case, options)
-        given = model if isinstance(model, Network) else network_of_arcs(model)
+        given = model if isinstance(model, Network) else Arcs(model)
         coded = _read(given, cases, hidden, options)
         update, stopping = Update(given, coded, ess), each_case.times(coded.total)
         if tolerance is None and coded.blank_weights.any():
@@ -98,29 +96,32 @@ def _fit_mixture(
     from beliefnet.learn.mixtures.update import fit_mixture
 
     own = {name: column for part in model.parts for name, column in part.network.columns.items()}
-    _check_not_ignored(own, options)
+    _check_not_ignored([v for part in model.parts for v in part.network.variables], options)
     cases = read_cases(source, options, [*{**own, **model.columns}.values()], only_declared=True)
     return fit_mixture(model, cases, ess, each_case.times(cases.total))
 
 
-def _read(given: Network | None, source: Any, hidden: object, options: ColumnOptions) -> Cases:
+def _read(given: Network | Arcs, source: Any, hidden: object, options: ColumnOptions) -> Cases:
     """Columns outside the network are left out, unless it is bare arcs: then they stand alone."""
-    unseen = hidden_columns(hidden, given)
-    variables = () if given is None else given.variables
+    unseen, variables = (
+        hidden_columns(hidden, None if isinstance(given, Arcs) else given),
+        given.variables,
+    )
     for column in unseen:
         if column.name not in variables:
             raise unknown_name("hidden variable", column.name, variables, "among the arcs")
-    if given is None:
-        return read_cases(source, options, seeks_links=False)
-    _check_not_ignored(given.columns, options)
-    cases = read_cases(
-        source,
-        options,
-        [*declared_columns(given), *unseen],
-        lambda discrete, measured: needing_states(given, discrete).intersection(measured),
-        only_declared=not any(isinstance(variable, OpenVariable) for variable in given.schema),
-        seeks_links=False,
-    )
+    _check_not_ignored(variables, options)
+    if isinstance(given, Arcs):
+        cases = read_cases(source, options, unseen, given.needing_states, has_arcs=True)
+    else:
+        cases = read_cases(
+            source,
+            options,
+            [*declared_columns(given), *unseen],
+            lambda discrete, measured: needing_states(given, discrete).intersection(measured),
+            only_declared=not any(isinstance(variable, OpenVariable) for variable in given.schema),
+            has_arcs=True,
+        )
     check_hidden(unseen, cases)
     for column in cases.columns:
         if column.kind == "ignored" and column.name in variables:
@@ -131,14 +132,16 @@ def _read(given: Network | None, source: Any, hidden: object, options: ColumnOpt
     return cases
 
 
-def _check_not_ignored(columns: Mapping[str, Column], options: ColumnOptions) -> None:
+def _check_not_ignored(variables: Collection[str], options: ColumnOptions) -> None:
     for name in options.listed("ignore"):
-        if name in columns and columns[name].kind != "ignored":
+        if name in variables:
             raise InputError(f"{name!r} cannot be ignored: it is a variable of the model.")
 
 
 def _in_order(network: Network, first: Sequence[str]) -> Network:
     """The same network with these variables first."""
+    if network.variables[: len(first)] == first:
+        return network
     names = dict.fromkeys([*first, *network.variables])
     nodes = [cast(Estimable, network.node(name)) for name in names]
     return network_of(Schema(node.variable for node in nodes), nodes, network.about)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from math import log
 from typing import Any, Unpack
 
@@ -16,14 +17,14 @@ from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
 from beliefnet.data.column import Column
 from beliefnet.data.reading import read_cases
+from beliefnet.kernels.count_leaves import best_log_likelihood
+from beliefnet.learn.arcs import Arcs
 from beliefnet.learn.em.judge import Judge
 from beliefnet.learn.em.loop import Stopping
 from beliefnet.learn.estimate import (
     LeafPrior,
     bare_node,
-    estimate,
     leaf_priors,
-    log_likelihood,
     log_marginal,
     statistics,
 )
@@ -35,7 +36,6 @@ from beliefnet.learn.prior import Prior
 from beliefnet.learn.problem import Problem
 from beliefnet.learn.scores.family import Families
 from beliefnet.learn.scores.network import NetworkScore
-from beliefnet.learn.update import network_of_arcs
 from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.local.sketch import OpenVariable
@@ -61,34 +61,37 @@ def score(
     it is the score of the observed data after EM: BIC, or else the Cheeseman-Stutz estimate.
     """
     check_names(reading, [*ReadingOptions.__annotations__, "score", "prior", "ess", "threads"])
-    given = model if isinstance(model, Network) else network_of_arcs(model)
+    given = model if isinstance(model, Network) else Arcs(model)
     expert, ess = checked_expert(prior), amount(ess, "ess")
     with settings(threads):
         coded = _read(cases, given, expert, reading)
         schema, imagined = coded.schema, Prior.for_cases(coded, expert, ess)
-        problem = replace(Problem.unruled(imagined), score=chosen_score(score, imagined))
-        nodes = [_scored_node(given, schema, child) for child in range(len(schema))]
-        blank = coded.blank_weights
-        is_own = np.isin(schema.names, given.variables if given else ())
-        counted = is_own | ((blank < coded.total) & (given is None or _is_open(given)))
-        if blank[counted].any():
-            if problem.score == "bic":  # which is of the likeliest numbers, whatever the prior
-                problem = replace(problem, prior=Prior.for_cases(coded, None, 0.0))
-            others = node_scores(problem, coded, [nodes[i] for i in np.flatnonzero(~counted)])
-            return Judge(problem, coded).started(nodes, _CLOSELY).score - float(others.sum())
-        return float(node_scores(problem, coded, [nodes[i] for i in np.flatnonzero(counted)]).sum())
+        kind, blank = chosen_score(score, imagined), coded.blank_weights
+        if isinstance(given, Arcs):
+            nodes = given.nodes(schema)
+        else:
+            nodes = [_scored_node(given, schema, child) for child in range(len(schema))]
+        is_counted = (blank < coded.total) & _is_open(given)
+        is_counted[[schema.positions[name] for name in given.variables]] = True
+        if not blank[is_counted].any():
+            return float(node_scores(kind, imagined, coded, [*compress(nodes, is_counted)]).sum())
+        if kind == "bic":  # which is of the likeliest numbers, whatever the prior
+            imagined = Prior.for_cases(coded, None, 0.0)
+        others = node_scores(kind, imagined, coded, [*compress(nodes, ~is_counted)])
+        judge = Judge(replace(Problem.unruled(imagined), score=kind), coded)
+        return judge.started(nodes, _CLOSELY).score - float(others.sum())
 
 
-def node_scores(problem: Problem, cases: Cases, nodes: Sequence[PartitionedNode]) -> Floats:
+def node_scores(kind: str, given: Prior, cases: Cases, nodes: Sequence[PartitionedNode]) -> Floats:
     """Of bound nodes with any partition, each on the rows in which its family is observed."""
-    prior, total = problem.prior, cases.total
-    if problem.score != "bde":
-        prior = Prior(problem.schema, None, prior.ess)
-        prior.gaussian = problem.prior.gaussian
+    prior, total = given, cases.total
+    if kind != "bde" and given.expert is not None:
+        prior = Prior(given.schema, None, given.ess)
+        prior.gaussian = given.gaussian
     families = zip(
-        nodes, cases.sum(statistics, cases.schema, nodes), leaf_priors(prior, nodes), strict=True
+        cases.sum(statistics, cases.schema, nodes), leaf_priors(prior, nodes), strict=True
     )
-    return np.array([_node_score(problem.score, *family, total) for family in families])
+    return np.array([_node_score(kind, *family, total) for family in families])
 
 
 def arc_gains(
@@ -114,13 +117,11 @@ def arc_gains(
             others = [other for other in structure[child] if other != parent]
             shown = cases.derive(_observed, cases.schema, [*others, parent, child])
             pair = [bare_node(cases.schema, child, own) for own in (others, [*others, parent])]
-            gains[number] = np.diff(node_scores(problem, shown, pair))[0]
+            gains[number] = np.diff(node_scores(problem.score, problem.prior, shown, pair))[0]
     return gains
 
 
-def _node_score(
-    kind: str, node: PartitionedNode, found: Statistics, prior: LeafPrior, total: float
-) -> float:
+def _node_score(kind: str, found: Statistics, prior: LeafPrior, total: float) -> float:
     if isinstance(found, Moments):
         assert isinstance(prior, LinearPrior)
         is_bic = kind == "bic"
@@ -128,8 +129,7 @@ def _node_score(
             float(bic_scores(found, prior, total).sum()) if is_bic else log_marginal(found, prior)
         )
     if kind == "bic":
-        best = estimate(node, found, np.zeros_like(found))
-        return log_likelihood(best, found) - 0.5 * log(max(total, 1)) * best.parameter_count
+        return best_log_likelihood(found) - 0.5 * log(max(total, 1)) * (found.size - len(found))
     return log_marginal(found, np.ones_like(found) if kind == "k2" else prior)
 
 
@@ -140,15 +140,15 @@ def _observed(rows: Rows, schema: Schema, family: list[int]) -> Rows:
     return rows.reweighted(rows.weights * is_shown)
 
 
-def _is_open(network: Network) -> bool:
-    return any(isinstance(variable, OpenVariable) for variable in network.schema)
+def _is_open(given: Network | Arcs) -> bool:
+    return isinstance(given, Arcs) or any(isinstance(one, OpenVariable) for one in given.schema)
 
 
 def _read(
-    source: Any, given: Network | None, expert: Network | None, reading: Mapping[str, Any]
+    source: Any, given: Network | Arcs, expert: Network | None, reading: Mapping[str, Any]
 ) -> Cases:
     """A variable has the expert's states, then the network's, then any others in the cases."""
-    networks = [network for network in (expert, given) if network is not None]
+    networks = [network for network in (expert, given) if isinstance(network, Network)]
     declared: dict[str, Column] = {}
     for column in (column for network in networks for column in declared_columns(network)):
         first = declared.setdefault(column.name, column)
@@ -157,9 +157,11 @@ def _read(
             declared[column.name] = replace(column, states=states)
 
     def needs_states(discrete: Sequence[str], measured: Sequence[str]) -> set[str]:
-        return {name for net in networks for name in needing_states(net, discrete)} & set(measured)
+        needed = {name for net in networks for name in needing_states(net, discrete)}
+        own = given.needing_states(discrete, measured) if isinstance(given, Arcs) else ()
+        return needed.intersection(measured).union(own)
 
-    is_closed = given is not None and not any(map(_is_open, networks))
+    is_closed = not _is_open(given) and not any(map(_is_open, networks))
     options = column_options(reading)
     cases = read_cases(
         source,
@@ -167,17 +169,17 @@ def _read(
         [*declared.values()],
         needs_states,
         only_declared=is_closed,
-        seeks_links=False,
+        has_arcs=True,
     )
-    for name in given.variables if given else ():
+    for name in given.variables:
         if name not in cases.schema.positions:
             raise unknown_name("column", name, cases.schema.names)
     return cases
 
 
-def _scored_node(given: Network | None, schema: Schema, child: int) -> PartitionedNode:
+def _scored_node(given: Network, schema: Schema, child: int) -> PartitionedNode:
     variable = schema[child]
-    if given is None or variable.name not in given.schema.positions:
+    if variable.name not in given.schema.positions:
         return bare_node(schema, child, ())
     node = given.node(variable.name)
     parents = [schema.positions[name] for name in node.all_parents]
@@ -189,6 +191,4 @@ def _scored_node(given: Network | None, schema: Schema, child: int) -> Partition
                     f"of {node.name!r} has. Fit the network to the cases first."
                 )
         return node
-    if variable.size and not schema.sizes[parents].all():
-        raise InputError(f"Discrete {node.name!r} cannot have a continuous parent.")
     return bare_node(schema, child, parents)

@@ -54,6 +54,19 @@ class Gaussian(PartitionedNode):
         if self.sd.max(initial=0) > _LARGEST_SD:
             raise InputError(f"The sd of {name!r} is above {_LARGEST_SD:g}. Change its units.")
 
+    @classmethod
+    def bare(
+        cls, variable: Variable, parents: tuple[Variable, ...], regressors: Iterable[str]
+    ) -> "Gaussian":
+        """A bound node with no numbers yet, from variables that are trusted."""
+        node = cls.__new__(cls)
+        node.variable, node.parent_variables, node._is_stated = variable, parents, False
+        node.parents, node.regressors = tuple([one.name for one in parents]), tuple(regressors)
+        node._check_table_size()
+        node.mean, node.sd = np.zeros(node.parent_sizes), np.ones(node.parent_sizes)
+        node._slopes = [node.mean] * len(node.regressors)
+        return node
+
     @property
     def weights(self) -> dict[str, Floats]:
         return dict(zip(self.regressors, self._slopes, strict=True))

@@ -83,5 +83,6 @@ def cell_of(sizes: Iterable[int], codes: Codes) -> Indexes:
     """Each row's place in a table over variables x rows `codes`, the last variable fastest."""
     cell = np.zeros(codes.shape[1], dtype=np.int64)
     for size, line in zip(sizes, codes, strict=True):
-        cell = cell * size + line
+        cell *= size
+        cell += line
     return cell

@@ -7,17 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from beliefnet.core.moments import Moments
-from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats
-from beliefnet.core.variable import Schema
+from beliefnet.kernels.linear_leaves import COLLINEAR, imaginary_factors, regress
 from beliefnet.local.leaves import Linear
-from beliefnet.local.partitioned import PartitionedNode
 
 if TYPE_CHECKING:
     from beliefnet.kernels.gaussian_scores import Cells
-
-_COLLINEAR = 1e-12  # a smaller unexplained share of a column's variance counts as none
-_AMPLE_CASES = 5  # for each parameter of a leaf
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,24 +28,15 @@ class LinearPrior:
         return self.regions * (weights / self.regions.weights)
 
 
-def linear_statistics(rows: Rows, schema: Schema, node: PartitionedNode) -> Moments:
-    """Of rows in which the node's family is observed."""
-    values = rows.numbers[schema.slots_of((*node.regressors, node.name))]
-    leaf = node.leaf_of(rows.codes[schema.slots_of(node.parents)])
-    return Moments.of_rows(values, rows.weights, leaf, node.leaf_count)
-
-
 def estimate_linear(statistics: Moments, prior: LinearPrior) -> Linear:
     """Maximum likelihood on the real and the imaginary cases together."""
     pooled = statistics + _imaginary(statistics, prior)
-    slopes, squares = _regress(pooled.scatters, _floors(pooled, prior))
-    intercepts = pooled.means[:, -1] - (slopes * pooled.means[:, :-1]).sum(1)
-    variances = squares / pooled.weights
-    if prior.ess and not prior.informed:
-        # Tied values must not make a spike: n cases resolve about 1 / n of the column's spread.
-        resolution = prior.scales[-1] / np.maximum(statistics.weights, 2.0) ** 2
-        variances += np.maximum(resolution - pooled.covariances[:, -1, -1], 0.0)
-    return Linear(intercepts, slopes, np.sqrt(variances))
+    # Tied values must not make a spike: n cases resolve about 1 / n of the column's spread.
+    spread = prior.scales[-1] if prior.ess and not prior.informed else 0.0
+    resolutions = spread / np.square(np.maximum(statistics.weights, 2.0))
+    lines, floors = np.empty((pooled.width + 1, len(pooled))), np.empty(pooled.width)
+    regress(pooled.weights, pooled.means, pooled.scatters, prior.scales, resolutions, floors, lines)
+    return Linear(lines[0], lines[2:].T.copy(), lines[1])
 
 
 def log_prior(leaves: Linear, statistics: Moments, prior: LinearPrior) -> float:
@@ -120,35 +106,13 @@ def leaf_scores(cells: "Cells") -> Floats:
 
 
 def _imaginary(statistics: Moments, prior: LinearPrior) -> Moments:
-    if prior.ess == 0:
-        is_exact_fit = statistics.weights < statistics.width + 0.5
-        return prior.cases(_guard(statistics) * is_exact_fit)
-    if not prior.informed:
-        return prior.cases(_guard(statistics))
-    stated = prior.ess * prior.regions.weights
-    return prior.cases(np.maximum(stated, _guard(statistics)))
-
-
-def _guard(statistics: Moments) -> Floats:
-    """One imaginary case for a small leaf, fading so that it cannot blur a large, sharp one."""
-    per_parameter = np.maximum(statistics.weights / (statistics.width + 1), 1.0)
-    return 1 / (per_parameter * (1 + (per_parameter / _AMPLE_CASES) ** 4))
+    assert len(statistics) == len(prior.regions)
+    cases, regions = map(np.ascontiguousarray, (statistics.weights, prior.regions.weights))
+    factors = np.empty(len(cases))
+    imaginary_factors(cases, statistics.width, regions, float(prior.ess), prior.informed, factors)
+    return prior.regions * factors
 
 
 def _floors(moments: Moments, prior: LinearPrior) -> Floats:
-    own = np.einsum("lii->li", moments.scatters)
-    return _COLLINEAR * np.maximum(own, moments.weights[:, None] * prior.scales)
-
-
-def _regress(scatters: Floats, floors: Floats) -> tuple[Floats, Floats]:
-    """The slopes of the last column on the others, and its residual sum of squares.
-
-    A column that those before it explain to within its floor gets the slope 0.
-    """
-    work = scatters.copy()
-    for column in range(floors.shape[1] - 1):
-        pivots, floor = work[:, column, column], floors[:, column]
-        line = work[:, column] * ((pivots > floor) / np.maximum(pivots, floor))[:, None]
-        work -= work[:, :, column, None] * line[:, None]
-        work[:, column] = line
-    return work[:, :-1, -1].copy(), np.maximum(work[:, -1, -1], floors[:, -1])
+    own = moments.scatters.diagonal(axis1=1, axis2=2)
+    return COLLINEAR * np.maximum(own, moments.weights[:, None] * prior.scales)

@@ -13,6 +13,7 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
+from beliefnet.kernels.linear_leaves import column_moments
 from beliefnet.learn.gaussian.leaf import LinearPrior
 from beliefnet.learn.gaussian.scenarios import Scenarios
 from beliefnet.local.leaves import Linear, cell_of
@@ -109,9 +110,9 @@ class GaussianPrior:
         self, parents: list[int], leaf_of: Callable[[Codes], Indexes], count: int
     ) -> Floats:
         """The prior probability of each leaf; estimated where the parents have too many states."""
-        if not parents:
-            return np.ones(1)
-        sizes = self.schema.sizes[parents].tolist()
+        sizes = [self.schema[parent].size for parent in parents]
+        if not parents or (self._expert is None and count == prod(sizes)):
+            return np.full(count, 1 / count)
         if prod(sizes) <= max(count, _MOST_LISTED_CELLS):
             codes = np.indices(sizes, dtype=np.int16).reshape(len(sizes), -1)
             weights = self._scenarios.joint(parents).ravel()
@@ -127,22 +128,15 @@ class GaussianPrior:
 
 def _column_moments(rows: Rows, schema: Schema) -> Moments:
     """A group for each continuous column, holding its observed values."""
-    totals, sums, squares, origins = np.zeros((4, len(rows.numbers)))
-    for slot, values in enumerate(rows.numbers):
-        weights, is_blank = rows.weights, np.isnan(values)
-        if is_blank.any():
-            values, weights = values[~is_blank], weights[~is_blank]
-        if len(values):
-            origins[slot] = values[weights.argmax()]
-            gaps = values - origins[slot]
-            if (reach := max(gaps.max(), -gaps.min())) and not 1 / _WIDEST < reach < _WIDEST:
-                raise InputError(
-                    f"The values of {schema.names[schema.continuous[slot]]!r} differ by about "
-                    f"{reach:.0e}. Change its units, to between {1 / _WIDEST:g} and {_WIDEST:g}."
-                )
-            totals[slot], sums[slot] = weights.sum(), weights @ gaps
-            squares[slot] = (weights * gaps) @ gaps
-    return Moments.from_sums(totals, sums[:, None], squares[:, None, None], origins[:, None])
+    column_moments(rows.numbers, rows.weights, found := np.empty((4, len(rows.numbers))))
+    totals, means, scatters, reaches = found
+    for position, reach in zip(schema.continuous.tolist(), reaches.tolist(), strict=True):
+        if reach and not 1 / _WIDEST < reach < _WIDEST:
+            raise InputError(
+                f"The values of {schema.names[position]!r} differ by about {reach:.0e}. "
+                f"Change its units, to between {1 / _WIDEST:g} and {_WIDEST:g}."
+            )
+    return Moments(totals, means[:, None], scatters[:, None, None])
 
 
 def _same_partition(one: PartitionedNode, other: PartitionedNode) -> bool:
