@@ -68,20 +68,21 @@ class Decision(Report):
         """
         model, utilities = self._model, self._utilities
         candidates = [i for i in model.unobserved(self._evidence) if i not in self._affected]
-        tables: dict[Model, dict[int, Floats]] = {}
-        cells: dict[int, Floats] = {}
-        payoffs = []
+        payoffs: dict[Model, list[Floats]] = {}
         for action, (world, situations) in self._worlds.items():
-            if world not in tables:
-                tables[world] = outcome_tables(
-                    world, self._evidence, utilities.subjects, situations, candidates, cells
-                )
-            payoffs.append((utilities.of(action, situations), tables[world]))
+            payoffs.setdefault(world, []).append(utilities.of(action, situations))
+        scale = max(float(np.abs(line).max()) for lines in payoffs.values() for line in lines)
+        cells: dict[int, Floats] = {}
+        tables = []
+        for world, situations in dict(self._worlds.values()).items():
+            positive = np.array(payoffs[world]) / (scale or 1) + 2  # adding to all changes no gain
+            asked = world, self._evidence, utilities.subjects, situations, candidates
+            tables.append(outcome_tables(*asked, cells, positive))
         values = {}
         for index in candidates:
-            by_outcome = np.array([payoff @ own[index] for payoff, own in payoffs])
-            values[index] = float(by_outcome.max(axis=0).sum() - by_outcome.sum(axis=1).max())
-        scale = max(float(np.abs(payoff).max()) for payoff, _ in payoffs)
+            by_outcome = np.concatenate([own[index] for own in tables])
+            best = by_outcome[by_outcome.sum(axis=1).argmax()]
+            values[index] = scale * float((by_outcome.max(axis=0) - best).sum())
         return net_of_costs(model, values, scale, self._costs)
 
     def to_dict(self) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from beliefnet.core.types import Floats
 from beliefnet.models.findings import Given
 from beliefnet.models.model import Model, checked_model
 
+_TINY = 1e-300
+
 
 def mutual_information(
     model: Model, target: str, given: Given = None, costs: Mapping[str, float] | None = None
@@ -20,11 +22,14 @@ def mutual_information(
     evidence, index = model.findings.read(given), model.schema.index(target)
     candidates = [other for other in model.unobserved(evidence) if other != index]
     tables = outcome_tables(model, evidence, [index], model.joint([target], given), candidates, {})
-    return net_of_costs(model, {i: _information(table) for i, table in tables.items()}, 1.0, costs)
+    values = dict(zip(tables, _informations([*tables.values()]), strict=True)) if tables else {}
+    return net_of_costs(model, values, 1.0, costs)
 
 
-def _information(joint: Floats) -> float:
-    rows, columns = np.nonzero(joint > 0)
-    present = joint[rows, columns]
-    log_ratios = np.log(present / joint.sum(axis=1)[rows]) - np.log(joint.sum(axis=0)[columns])
-    return float(present @ log_ratios)
+def _informations(tables: list[Floats]) -> list[float]:
+    """Of joint tables whose lines have the same sums."""
+    joint = np.hstack(tables)
+    given_line = joint / np.maximum(tables[0].sum(axis=1, keepdims=True), _TINY)
+    ratios = np.maximum(given_line, _TINY) / np.maximum(joint.sum(axis=0), _TINY)
+    starts = np.cumsum([0, *(table.shape[1] for table in tables[:-1])])
+    return np.add.reduceat((joint * np.log(ratios)).sum(axis=0), starts).tolist()

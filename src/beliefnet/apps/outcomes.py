@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from beliefnet.core.engine import Marginals, Normals
+from beliefnet.core.engine import Normals
 from beliefnet.core.errors import InputError
 from beliefnet.core.limits import check_limit
 from beliefnet.core.rows import Evidence
@@ -17,7 +17,8 @@ from beliefnet.models.model import Model
 
 MAX_SITUATIONS = 20_000  # each costs one propagation
 _NEGLIGIBLE = 1e-13  # of the largest value at stake: what is left of zero after rounding
-_GRID = np.linspace(-6, 6, 241)  # standard deviations
+_GRID_STEP, _GRID_REACH = 0.05, 6  # standard deviations
+_GRID = np.arange(-240, 241)  # steps; the finest need so many to reach that far
 _GRID_COMPONENTS = 16
 
 
@@ -47,33 +48,44 @@ def outcome_tables(
     situations: Floats,
     candidates: Sequence[int],
     cells: dict[int, Floats],
+    payoffs: Floats | None = None,
 ) -> dict[int, Floats]:
     """For each candidate, P(situation, outcome | evidence) as possible situations x outcomes.
 
-    `situations` is the joint table of `subjects`. A continuous candidate's outcomes are narrow
-    cells, whose edges are taken from `cells` or added to it, so that several calls share them.
+    `situations` is the joint table of `subjects`. With `payoffs`, lines of positive numbers for the
+    possible situations, each table is multiplied by them. A continuous candidate's outcomes are
+    narrow cells, whose edges are taken from `cells` or added to it, so that calls share them.
     """
-    possible = np.argwhere(situations > 0).tolist()
+    possible, shares = np.argwhere(situations > 0).tolist(), situations[situations > 0]
     check_limit(len(possible), MAX_SITUATIONS, "Combinations of states", "Name fewer variables.")
-    targets = np.array(candidates, dtype=np.int64)
-    answers: list[Marginals] = [
-        model.engine.marginals(
-            observing(model, evidence, dict(zip(subjects, codes, strict=True))), targets
-        )
-        for codes in possible
-    ]
-    weights = situations[situations > 0][:, None]
+    if payoffs is not None and len(subjects) == 1 and len(payoffs) < len(possible):
+        lines = np.zeros((len(payoffs), len(situations)))  # each is one soft finding
+        lines[:, situations > 0] = payoffs / payoffs.max()
+        lines *= evidence.likelihoods.get(subjects[0], 1.0)
+        asked = [
+            replace(evidence, likelihoods=evidence.likelihoods | {subjects[0]: line})
+            for line in lines
+        ]
+        shares, payoffs = payoffs @ shares, None
+    else:
+        asked = [
+            observing(model, evidence, dict(zip(subjects, codes, strict=True)))
+            for codes in possible
+        ]
+    targets, weights = np.array(candidates, dtype=np.int64), shares[:, None]
+    answers = [model.engine.marginals(one, targets) for one in asked]
     discrete = weights * np.array([answer.probabilities for answer in answers])
     tables = {}
     for index in candidates:
         if model.schema[index].is_continuous:
             beliefs = [answer.normals[index] for answer in answers]
-            edges = cells.setdefault(index, _cell_edges(beliefs))
-            below = np.array([ContinuousBelief(belief).cdf(edges) for belief in beliefs])
+            if index not in cells:
+                cells[index] = _cell_edges(beliefs)
+            below = np.array([ContinuousBelief(belief).cdf(cells[index]) for belief in beliefs])
             tables[index] = weights * np.maximum(np.diff(below, prepend=0.0, append=1.0), 0.0)
         else:
             tables[index] = discrete[:, model.schema.state_span(index)]
-    return tables
+    return tables if payoffs is None else {index: payoffs @ one for index, one in tables.items()}
 
 
 def net_of_costs(
@@ -94,6 +106,10 @@ def net_of_costs(
 def _cell_edges(beliefs: Sequence[Normals]) -> Floats:
     weights, means, variances = map(np.concatenate, zip(*beliefs, strict=True))
     heaviest = np.argsort(-weights, kind="stable")[:_GRID_COMPONENTS]
-    edges = means[heaviest, None] + np.sqrt(variances[heaviest, None]) * _GRID
     points = means[variances == 0]
-    return np.unique(np.concatenate([edges.ravel(), points, np.nextafter(points, -np.inf)]))
+    centres, sds = means[heaviest, None], np.sqrt(variances[heaviest, None])
+    # Steps that are powers of two let overlapping normals share their edges.
+    steps = 2 ** np.floor(np.log2(_GRID_STEP * np.where(sds > 0, sds, 1)))
+    edges = centres - centres % steps + steps * _GRID
+    edges = edges[np.abs(edges - centres) < _GRID_REACH * sds]
+    return np.unique(np.concatenate([edges, points, np.nextafter(points, -np.inf)]))

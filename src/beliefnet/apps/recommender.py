@@ -40,6 +40,7 @@ _MOST_SNAPSHOTS = 6  # of each user, in each member
 _SNAPSHOT_CELLS = 2_000_000  # in each member; a long log needs few snapshots of a user
 _ALL_CELLS = 16_000_000
 _BATCH_CELLS = 200_000
+_BATCH_USERS = 128  # whose tastes stay in the cache
 
 
 class Reason(NamedTuple):
@@ -145,8 +146,9 @@ class Recommender:
             own, best = _best(chances, top)
             return own + span.start, best, chances[own, best]
 
+        batch = min(_BATCH_CELLS // self._signs + 1, _BATCH_USERS)
         with settings(threads):
-            parts = parallel_map(ranked, spans(len(users), _BATCH_CELLS // self._signs + 1))
+            parts = parallel_map(ranked, spans(len(users), batch))
         owners, best, chances = map(np.concatenate, zip(*parts, strict=True))
         result = {
             user: users.gather(owners),

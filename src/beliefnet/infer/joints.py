@@ -8,7 +8,8 @@ import numpy as np
 
 from beliefnet.core.errors import LimitError
 from beliefnet.core.types import Codes, Floats
-from beliefnet.infer.likelihoods import RowLikelihoods, end_to_end, starts_of, unpack
+from beliefnet.infer.likelihoods import end_to_end, starts_of, unpack
+from beliefnet.infer.ordering import graph_of
 from beliefnet.infer.plan import Question
 from beliefnet.infer.product import Product
 from beliefnet.infer.schedule import MOST_WORK
@@ -31,11 +32,9 @@ def joint_tables(
     bounds, lengths = scope_starts.tolist(), sizes[variables].tolist()
     shapes = [lengths[bounds[at] : bounds[at + 1]] for at in range(count)]
     starts = starts_of(map(prod, shapes))
-    ones = RowLikelihoods(
-        np.zeros(count, np.int64), scope_starts, variables, starts, np.zeros(starts[-1])
-    )
-    question = Question(np.full(len(sizes), SUMMED), counted=len(product.floors))
-    together, sums = product.times(ones)[0], None
+    added = graph_of(sizes, scope_starts, variables)
+    together = product.with_factors(added, starts[:-1], np.ones(starts[-1]), np.ones(count))
+    question, sums = Question(np.full(len(sizes), SUMMED), counted=len(product.floors)), None
     if count > 1:
         # Variables that all scopes share go last, or they would join all the scopes in one clique.
         is_shared = np.bincount(variables, minlength=len(sizes)) == count

@@ -76,7 +76,7 @@ def graph_of(sizes: Indexes, scope_starts: Indexes, variables: Indexes) -> Graph
     terms = np.empty(len(variables), TERM)
     terms["variable"] = variables
     strides = np.ones(len(variables), dtype=np.int64)
-    widths = np.diff(scope_starts)
+    widths = scope_starts[1:] - scope_starts[:-1]
     for back in range(1, widths.max(initial=0)):
         later = scope_starts[1:][widths > back] - back
         strides[later - 1] = strides[later] * sizes[variables[later]]

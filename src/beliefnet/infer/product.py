@@ -1,6 +1,7 @@
 """A product of factors as flat arrays: what every plan is made for and runs on."""
 
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from math import log, prod
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from beliefnet.core.types import Flags, Floats, Indexes, Structure
 from beliefnet.core.variable import Schema
 from beliefnet.infer.likelihoods import RowLikelihoods, end_to_end, starts_of, unpack
 from beliefnet.infer.ordering import Orders, graph_of
-from beliefnet.kernels.programs import SAFE, Graph
+from beliefnet.kernels.programs import SAFE, Graph, Records
 from beliefnet.local.node import Node
 
 
@@ -28,29 +29,39 @@ class Product(NamedTuple):
 
         With no number of `cases`, all share the new factors. Their tables follow the old ones.
         """
-        starts, lengths = extra.table_starts[:-1], np.diff(extra.table_starts)
+        starts = extra.table_starts[:-1]
+        lengths = extra.table_starts[1:] - starts
         tops = np.maximum.reduceat(extra.logs, starts)
         tops[tops == -np.inf] = 0
-        logs = extra.logs - np.repeat(tops, lengths)
+        logs = extra.logs - tops.repeat(lengths)
         least = np.minimum.reduceat(np.where(logs > -np.inf, logs, 0), starts)
         is_safe = least > log(SAFE)
-        np.exp(logs, out=logs, where=np.repeat(is_safe, lengths))
+        np.exp(logs, out=logs, where=is_safe.repeat(lengths))
+        owned = None if cases is None else extra.rows.searchsorted(np.arange(cases + 1))
+        added = graph_of(self.graph.sizes, extra.scope_starts, extra.variables)
+        product = self.with_factors(added, starts, logs, np.exp(least) * is_safe, owned)
+        return product, np.bincount(extra.rows, tops, cases or 1).astype(np.float64)
 
+    def with_factors(
+        self,
+        added: Graph,
+        starts: Indexes,
+        tables: Floats,
+        floors: Floats,
+        owned: Indexes | None = None,
+    ) -> "Product":
+        """With more factors, whose cells begin at `starts` in `tables`; see `Graph` for `owned`."""
         sizes, factors, terms, _ = self.graph
-        added = graph_of(sizes, extra.scope_starts, extra.variables)
         added.factors["first"] += len(terms)
         added.factors["last"] += len(terms)
         added.factors["start"] = starts + len(self.tables)
-        owned = added.owned if cases is None else np.searchsorted(extra.rows, np.arange(cases + 1))
-        graph = Graph(
-            sizes,
-            np.concatenate([factors, added.factors]),
-            np.concatenate([terms, added.terms]),
-            owned + len(factors),
+        owned = (added.owned if owned is None else owned) + len(factors)
+        graph = Graph(sizes, _joined(factors, added.factors), _joined(terms, added.terms), owned)
+        tables, floors = (
+            np.concatenate([self.tables, tables]),
+            np.concatenate([self.floors, floors]),
         )
-        floors = np.concatenate([self.floors, np.exp(least) * is_safe])
-        product = self._replace(graph=graph, tables=np.append(self.tables, logs), floors=floors)
-        return product, np.bincount(extra.rows, tops, cases or 1).astype(np.float64)
+        return Product(graph, tables, floors, self.orders, self.order)
 
     def of_case(self, case: int) -> "Product":
         """The factors of one case, in their order."""
@@ -72,6 +83,11 @@ class Product(NamedTuple):
         return self.order[is_used[self.order]]
 
 
+def _joined(one: Records, other: Records) -> Records:
+    """Without the slow search for a common record type."""
+    return np.concatenate([one.view(np.int64), other.view(np.int64)]).view(one.dtype)
+
+
 class NetworkFactors:
     """Each variable's conditional table. Auxiliary variables are numbered after the schema's."""
 
@@ -82,19 +98,21 @@ class NetworkFactors:
         self.auxiliaries: list[range] = []  # of each node
         for index, node in enumerate(nodes):
             *chain, last = node.factors()
-            own = {factor.child: len(tables) + place for place, factor in enumerate(chain)}
             self.auxiliaries.append(range(len(tables), len(tables) + len(chain)))
-            *earlier, families[index] = (
-                tuple([own.get(name) or positions[name] for name in (*one.parents, one.child)])
-                for one in (*chain, last)
-            )
-            families += earlier
+            known: Mapping[str, int] = positions
+            if chain:
+                own = {one.child: place for place, one in enumerate(chain, len(tables))}
+                known = ChainMap(own, positions)
+                families += [
+                    tuple([known[name] for name in (*one.parents, one.child)]) for one in chain
+                ]
+                tables += [one.table for one in chain]
+            families[index] = (*map(known.__getitem__, last.parents), index)
             tables[index] = last.table
-            tables += [factor.table for factor in chain]
         self.families: Structure = tuple(families)
         self.shapes = [table.shape for table in tables]
         graph, self.starts, orders = _layout(self.families, tuple(s[-1] for s in self.shapes))
-        cells = np.concatenate([np.empty(0), *(table.ravel() for table in tables)])
+        cells = np.concatenate([np.empty(0), *tables], axis=None)
         floors = np.minimum.reduceat(np.where(cells > 0, cells, 1), self.starts[:-1])
         self.product = Product(
             graph, cells, floors[graph.factors["child"]], orders, orders.quick.variables

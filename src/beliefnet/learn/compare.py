@@ -1,28 +1,33 @@
 """What changed between two networks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
-from functools import cached_property
-from math import exp, sqrt
-from typing import Any
+from functools import cached_property, partial
+from math import prod, sqrt
+from typing import Any, TypeVar
 
 import numpy as np
 
 from beliefnet.core.equivalence import class_distance
 from beliefnet.core.errors import InputError, LimitError
+from beliefnet.core.limits import MAX_TABLE_CELLS, check_limit
+from beliefnet.core.rows import Evidence
 from beliefnet.core.text import Report, aligned, conditional_text, printable, probability_text
 from beliefnet.core.types import Floats, Structure
 from beliefnet.learn.expert import settled
 from beliefnet.local.node import Node
 from beliefnet.local.table import Table
+from beliefnet.models.belief import squared_hellinger
 from beliefnet.models.network import Network
 
 Arc = tuple[str, str]
+Item = TypeVar("Item")
 
 EITHER_WAY = "(the cases alone allow either direction)"
 _SHOWN_MOVES = 5
 _SHOWN_ARCS = 30
 _NOTICEABLE = 0.005
+_CELLS_ASKED_TOGETHER = 4096  # a larger family has a pass of its own
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,25 @@ class Comparison(Report):
         """The variables with numbers on both sides, those that moved most first."""
         if not all(node.has_numbers for node in self._after.nodes):
             return []
-        return sorted(self._moves(), key=lambda move: -move.distance)
+        before, after = self._before, self._after
+        if set(before.variables) <= set(after.variables):
+            before = settled(before, after.schema)
+        is_complete = all(node.has_numbers for node in before.nodes)
+        tables, numbers = [], []
+        for node in before.nodes:
+            family = [*node.all_parents, node.name]
+            if not all(name in after.schema.positions for name in family):
+                continue
+            if all(after.states(name) and before.states(name) for name in family):
+                tables.append(node)
+            elif is_complete and node.states is None and not after.states(node.name):
+                numbers.append(node.name)
+        small = [node for node in tables if _cells(node, after) <= _CELLS_ASKED_TOGETHER]
+        large = [[node] for node in tables if _cells(node, after) > _CELLS_ASKED_TOGETHER]
+        moves = _affordable(partial(_normal_moves, before, after), numbers)
+        for nodes in (small, *large):
+            moves += _affordable(partial(_table_moves, before, after), nodes)
+        return sorted(moves, key=lambda move: (-move.distance, before.schema.index(move.variable)))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -116,22 +139,17 @@ class Comparison(Report):
             lines += ["Numbers that moved most:", aligned(moves, "  ")]
         return "\n".join(lines)
 
-    def _moves(self) -> Iterator[Move]:
-        before, after = self._before, self._after
-        if set(before.variables) <= set(after.variables):
-            before = settled(before, after.schema)
-        is_complete = all(node.has_numbers for node in before.nodes)
-        for node in before.nodes:
-            family = [*node.all_parents, node.name]
-            if not all(name in after.schema.positions for name in family):
-                continue
-            try:
-                if all(after.states(name) and before.states(name) for name in family):
-                    yield from _table_move(node, before, after)
-                elif is_complete and node.states is None and not after.states(node.name):
-                    yield _normal_move(node.name, before, after)
-            except LimitError:
-                continue  # a family too large to spell out has no rows to compare
+
+def _affordable(moves_of: Callable[[list[Item]], Iterable[Move]], items: list[Item]) -> list[Move]:
+    """All at once, or else one by one; what is too costly alone is left out."""
+    try:
+        return list(moves_of(items)) if items else []
+    except LimitError:
+        return [move for one in items if len(items) > 1 for move in _affordable(moves_of, [one])]
+
+
+def _cells(node: Node, network: Network) -> int:
+    return prod(network.schema.named(name).size for name in (*node.parents, node.name))
 
 
 def _structure(network: Network, names: Iterable[str]) -> Structure:
@@ -140,18 +158,26 @@ def _structure(network: Network, names: Iterable[str]) -> Structure:
     return tuple(tuple(positions[p] for p in parents.get(name, ())) for name in positions)
 
 
-def _table_move(node: Node, before: Network, after: Network) -> Iterator[Move]:
-    family = [*node.parents, node.name]
+def _table_moves(before: Network, after: Network, nodes: list[Node]) -> Iterator[Move]:
+    check_limit(_cells(nodes[0], after), MAX_TABLE_CELLS, "Cells in the joint table")
+    scopes = [after.positions([*node.parents, node.name]) for node in nodes]
+    joints, _ = after.engine.joints(Evidence.none(after.schema), scopes)
+    for node, joint in zip(nodes, joints, strict=True):
+        yield from _table_move(node, joint, before, after)
+
+
+def _table_move(node: Node, joint: Floats, before: Network, after: Network) -> Iterator[Move]:
     if isinstance(node, Table):
         rows, stated = node.stated_table(), node.stated_rows()
     else:
         rows, stated = node.table(), np.array(True)
-    # One more cell on each axis stands for the states that the later network lacks.
-    joint: Floats = np.pad(after.joint(family), (0, 1))
-    for axis, name in enumerate(family):
-        codes = [after.schema.named(name).codes.get(state, -1) for state in before.states(name)]
-        shares = joint.sum(axis=-1)
-        joint = joint.take(codes, axis)
+    for axis, name in enumerate([*node.parents, node.name]):
+        if axis == len(node.parents):
+            shares = joint.sum(axis=-1)
+        if before.states(name) != after.states(name):
+            # One more cell stands for the states that the later network lacks.
+            codes = [after.schema.named(name).codes.get(state, -1) for state in before.states(name)]
+            joint = np.insert(joint, joint.shape[axis], 0, axis).take(codes, axis)
     weights = shares * stated
     if not weights.any():
         return
@@ -170,12 +196,9 @@ def _table_move(node: Node, before: Network, after: Network) -> Iterator[Move]:
     )
 
 
-def _normal_move(name: str, before: Network, after: Network) -> Move:
-    old, new = before.query([name])[name], after.query([name])[name]
-    spread = old.variance + new.variance
-    overlap = float(old.mean == new.mean)
-    if spread > 0:
-        overlap = sqrt(2 * old.sd * new.sd / spread) * exp(
-            -((old.mean - new.mean) ** 2) / spread / 4
-        )
-    return Move(name, sqrt(max(1 - overlap, 0.0)), None, {}, old.mean, new.mean)
+def _normal_moves(before: Network, after: Network, names: list[str]) -> Iterator[Move]:
+    olds, news = before.query(names), after.query(names)
+    for name in names:
+        old, new = olds[name], news[name]
+        distance = squared_hellinger((old.mean, old.variance), (new.mean, new.variance))
+        yield Move(name, sqrt(max(distance, 0.0)), None, {}, old.mean, new.mean)

@@ -1,6 +1,8 @@
 """What is believed about one variable."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
+from math import exp, sqrt
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from beliefnet.core.errors import InputError
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Variable
 
+_FEW_FOR_THREADS = 4096  # numbers
 _HALVINGS = 200  # enough to close any interval of doubles that arises
 
 
@@ -56,27 +59,52 @@ class DiscreteBelief(Mapping[str, float]):
         return dict(zip(self.states, self.probabilities.tolist(), strict=True))
 
 
+def moments_of(weights: Floats, means: Floats, variances: Floats) -> tuple[float, float]:
+    """The mean and the variance of a mixture; exact where all its means are the same."""
+    origin = means[weights.argmax()]
+    mean = origin + _mixed(means - origin, weights)
+    gaps = means - mean
+    return float(mean), max(float(_mixed(variances + gaps * gaps, weights)), 0.0)
+
+
+def _mixed(values: Floats, weights: Floats) -> Any:
+    """`values @ weights`, but never on NumPy's own threads, which can take long to wake."""
+    if values.size < _FEW_FOR_THREADS:
+        return values.dot(weights)
+    return np.einsum("...k,k", values, weights)
+
+
+def squared_hellinger(one: tuple[float, float], other: tuple[float, float]) -> float:
+    """Between two normals, each a mean and a variance."""
+    gap, spread = one[0] - other[0], one[1] + other[1]
+    if spread <= 0:
+        return float(gap != 0)
+    return 1 - sqrt(2 * sqrt(one[1]) * sqrt(other[1]) / spread) * exp(-gap * gap / spread / 4)
+
+
 class ContinuousBelief:
     """A mixture of normals, some of which may be single points."""
 
     def __init__(self, normals: Normals, standard_error: float = 0.0) -> None:
-        present = normals.weights > 0
-        self.weights = normals.weights[present]
-        self.means = normals.means[present]
-        self.sds = np.sqrt(np.maximum(normals.variances[present], 0.0))
+        self._normals = normals
+        self.mean, self.variance = moments_of(*normals)
         self.standard_error = standard_error  # of an estimated mean
 
-    @property
-    def mean(self) -> float:
-        return float(self.means[0] + self.weights @ (self.means - self.means[0]))
+    @cached_property
+    def weights(self) -> Floats:
+        return self._normals.weights[self._normals.weights > 0]
 
-    @property
-    def variance(self) -> float:
-        return float(self.weights @ (self.sds**2 + (self.means - self.mean) ** 2))
+    @cached_property
+    def means(self) -> Floats:
+        return self._normals.means[self._normals.weights > 0]
+
+    @cached_property
+    def sds(self) -> Floats:
+        return np.sqrt(np.maximum(self._normals.variances[self._normals.weights > 0], 0.0))
 
     @property
     def sd(self) -> float:
-        return float(np.sqrt(self.variance))
+        return sqrt(self.variance)
 
     def density(self, x: Any) -> Any:
         """The density at a number, or at each of an array; infinite at a point mass."""
@@ -90,8 +118,10 @@ class ContinuousBelief:
         from scipy.special import ndtr
 
         gaps = np.asarray(x, dtype=np.float64)[..., None] - self.means
+        if self.sds.all():
+            return _mixed(ndtr(gaps / self.sds), self.weights)
         smooth = ndtr(gaps / np.where(self.sds > 0, self.sds, 1.0))
-        return np.where(self.sds > 0, smooth, gaps >= 0) @ self.weights
+        return _mixed(np.where(self.sds > 0, smooth, gaps >= 0), self.weights)
 
     def quantile(self, level: Any) -> Any:
         """The least value whose `cdf` reaches `level`, a number or an array between 0 and 1."""

@@ -12,6 +12,7 @@ from beliefnet.core.settings import settings
 from beliefnet.core.text import Report, aligned
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema, Variable
+from beliefnet.models.belief import moments_of, squared_hellinger
 
 if TYPE_CHECKING:
     from beliefnet.models.mixture import Mixture
@@ -53,11 +54,12 @@ class ClusterSummary(Report):
         for index, weight in enumerate(mixture.weights.tolist()):
             inside = np.array([part.weight * (part.component == index) for part in parts])
             outside = np.array([part.weight * (part.component != index) for part in parts])
-            traits = [
-                _trait(variable, lines, inside / inside.sum(), outside / outside.sum())
-                for variable, lines in zip(mixture.schema, by_variable, strict=True)
-                if inside.any() and outside.any()
-            ]
+            traits = []
+            if inside.any() and outside.any():
+                sides = inside / inside.sum(), outside / outside.sum()
+                traits = [
+                    _trait(*one, *sides) for one in zip(mixture.schema, by_variable, strict=True)
+                ]
             traits.sort(key=lambda trait: -trait.distance)
             clusters.append(Cluster(weight, tuple(t for t in traits[:top] if t.distance > _FLOOR)))
         return cls(tuple(clusters))
@@ -89,27 +91,19 @@ def _profile(network: "Network", schema: Schema, rng: np.random.Generator) -> li
     except LimitError:
         found = network.engine.estimated_marginals(Evidence.none(own), targets, _SAMPLES, rng)
     return [
-        np.array(_moments(*found.normals[target]))
+        np.array(moments_of(*found.normals[target]))
         if own[target].is_continuous
         else found.probabilities[own.state_span(target)]
         for target in targets.tolist()
     ]
 
 
-def _moments(weights: Floats, means: Floats, variances: Floats) -> tuple[float, float]:
-    mean = float(weights @ means)
-    return mean, float(weights @ (variances + (means - mean) ** 2))
-
-
 def _trait(variable: Variable, lines: Floats, inside: Floats, outside: Floats) -> Trait:
     if variable.is_continuous:
-        (mean, variance), (other_mean, other) = (_moments(w, *lines.T) for w in (inside, outside))
-        if variance + other > 0:
-            spread = np.sqrt(2 * np.sqrt(variance * other) / (variance + other))
-            overlap = spread * np.exp(-((mean - other_mean) ** 2) / (4 * (variance + other)))
-        else:
-            overlap = mean == other_mean
-        return Trait(variable.name, None, mean, other_mean, float(1 - overlap))
+        one, other = (
+            moments_of(weights, lines[:, 0], lines[:, 1]) for weights in (inside, outside)
+        )
+        return Trait(variable.name, None, one[0], other[0], squared_hellinger(one, other))
     here, there = inside @ lines, outside @ lines
     state = int((here - there).argmax())
     distance = float(1 - np.sqrt(here * there).sum())

@@ -51,10 +51,13 @@ class Posterior(Report, Mapping[str, Any]):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as the command line prints it with `--json`."""
-        result: dict[str, Any] = {
-            "posterior": {name: belief.to_dict() for name, belief in self.items()},
-            "log_evidence": self.log_evidence,
-        }
+        variables, starts = self._schema.variables, self._schema.state_starts.tolist()
+        numbers, beliefs = self._marginals.probabilities.tolist(), {}
+        for name, index in self._targets.items():
+            own = numbers[starts[index] : starts[index + 1]]
+            labels = variables[index].labels
+            beliefs[name] = dict(zip(labels, own, strict=False)) if own else self[name].to_dict()
+        result: dict[str, Any] = {"posterior": beliefs, "log_evidence": self.log_evidence}
         if not self.is_exact:
             result["standard_errors"] = {name: _errors(belief) for name, belief in self.items()}
         return result

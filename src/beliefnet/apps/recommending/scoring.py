@@ -8,8 +8,7 @@ from beliefnet.apps.recommending.log import Sparse
 from beliefnet.apps.recommending.member import LENGTHS, LIKELY_TASTE, Member
 from beliefnet.core.errors import InputError
 from beliefnet.core.types import Flags, Floats
-from beliefnet.infer.shares import shares
-from beliefnet.kernels.sparse_walk import add_leaf_changes
+from beliefnet.kernels.recommending import add_leaf_changes, add_tastes
 
 _TASTES_SHARE = 0.15  # the rest is the trees'; with no choice made, the tastes answer alone
 
@@ -20,52 +19,61 @@ class Scorer:
         common = signs + len(LENGTHS)
         for member in members:
             _check(member, items, signs, self._count)
-        self._log_weights = np.concatenate([member.tastes.log_weights for member in members])
-        self._log_signs = np.hstack([member.tastes.log_signs for member in members])
+        # Columns go by taste and then by member, so that sums over tastes add long lines.
+        self._log_weights = np.stack([one.tastes.log_weights for one in members], -1).ravel()
+        self._log_signs = np.stack([one.tastes.log_signs for one in members], -1).reshape(signs, -1)
         self._taste_items = np.exp(self._log_signs[:items].T, order="C")
 
         sources, features, offset = [], [], 0
         for place, member in enumerate(members):
             sources.append(np.where(member.sources < 0, -1, member.sources + offset))
-            features.append(member.features + (member.features >= common) * place * self._count)
+            taste = member.features - common
+            features.append(common + np.where(taste < 0, taste, taste * len(members) + place))
             offset += len(member.sources)
-        self._sources, tested = np.concatenate(sources), np.concatenate(features)
+        source, tested = np.concatenate(sources), np.concatenate(features)
         self._entered = np.argsort(tested, kind="stable")
         every = np.arange(common + len(self._log_weights) + 1)
         self._feature_starts = np.searchsorted(tested[self._entered], every)
-        self._items = (np.cumsum(self._sources < 0) - 1) % items
-        self._values = np.concatenate([member.probabilities for member in members])
-        self._at_rest = self._values[self._sources < 0].reshape(-1, items).sum(axis=0)
+        is_first, values = source < 0, np.concatenate([member.probabilities for member in members])
+        fields = source, tested, (is_first.cumsum() - 1) % items, is_first[source]
+        self._leaves = np.column_stack(fields).astype(np.int32)
+        self._changes = values - values[source]
+        self._at_rest = values[is_first].reshape(-1, items).sum(axis=0)
 
     def probabilities(self, signs: Sparse, is_open: Flags | None = None) -> Floats:
         """Users x items, over the items that are open: by default, those not chosen yet."""
         users, held = signs.shape[0], signs.toarray() > 0
         chosen = held[:, : len(self._at_rest)]
         lengths = chosen.sum(axis=1, keepdims=True)
-        logs = (signs @ self._log_signs + self._log_weights).reshape(-1, self._count)
-        memberships = shares(logs.T)[0].T.reshape(users, -1)
+        logs = signs @ self._log_signs
+        logs += self._log_weights
+        by_taste = logs.reshape(users, self._count, -1)  # finite, so simpler than `shares`
+        by_taste -= by_taste.max(axis=1, keepdims=True)
+        np.exp(by_taste, out=by_taste)
+        by_taste /= by_taste.sum(axis=1, keepdims=True)
+        memberships = by_taste.reshape(users, -1)
         marks = np.hstack([held, lengths >= LENGTHS, memberships > LIKELY_TASTE])
-        rows, features = np.divmod(np.flatnonzero(marks), marks.shape[1])
-        by_trees = np.tile(self._at_rest, (users, 1))
+        by_item, leaves = self._at_rest[:, None].repeat(users, axis=1), len(self._leaves)
+        scratch = (np.zeros(size, np.int64) for size in (marks.shape[1], leaves // 64 + 1, leaves))
         add_leaf_changes(
-            np.searchsorted(rows, np.arange(users + 1)),
-            features,
+            marks,
             self._feature_starts,
             self._entered,
-            self._sources,
-            self._items,
-            self._values,
-            np.zeros(len(self._values), dtype=np.int64),
-            by_trees,
+            self._leaves,
+            self._changes,
+            *scratch,
+            by_item,
         )
         is_open = ~chosen if is_open is None else is_open
         share = np.where(lengths > 0, _TASTES_SHARE, 1.0)
-        by_tastes = memberships @ self._taste_items
-        return share * _among(by_tastes, is_open) + (1 - share) * _among(by_trees, is_open)
+        by_tastes = np.zeros(chosen.shape)
+        add_tastes(memberships, self._taste_items, by_tastes)
+        return share * _among(by_tastes, is_open) + (1 - share) * _among(by_item.T, is_open)
 
 
 def _among(scores: Floats, is_open: Flags) -> Floats:
-    kept = np.maximum(scores, 0.0) * is_open
+    kept = np.maximum(scores, 0.0, order="C")
+    kept *= is_open
     totals = kept.sum(axis=1, keepdims=True)
     return kept / np.where(totals > 0, totals, 1.0)
 

@@ -1,5 +1,6 @@
 """An expert's mixed network as a weighted list of discrete states, each with one Gaussian."""
 
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 
@@ -48,9 +49,19 @@ class Scenarios:
 
     def moments(self, slots: Indexes, groups: Indexes, count: int) -> Moments:
         """Of the continuous variables in `slots`, with each scenario in one of `count` groups."""
+        from scipy.sparse import csc_array
+
         means, covariances = self._gaussians
-        each = Moments(np.ones(len(means)), means, covariances).select(slots)
-        return (each * self.weights).merged(groups, count)
+        pooled = Moments.of_rows(means.T[slots], self.weights, groups, count)
+        within = covariances.reshape(len(means), -1).take(
+            (slots[:, None] * means.shape[1] + slots).ravel(), axis=1
+        )
+        members = csc_array(
+            (self.weights, groups, np.arange(len(groups) + 1)), (count, len(groups))
+        )
+        return replace(
+            pooled, scatters=pooled.scatters + (members @ within).reshape(pooled.scatters.shape)
+        )
 
     def variances(self) -> Floats:
         """Of each continuous variable, over all scenarios."""
