@@ -23,13 +23,18 @@ from beliefnet.infer.schedule import (
     recycled,
     staged,
 )
-from beliefnet.infer.sums import easy_plans, hard_cases, sum_cases, widened
+from beliefnet.infer.sums import CELLS_PER_HARD_CASE, easy_plans, hard_cases, sum_cases, widened
 from beliefnet.kernels.programs import MAXIMISED
 
 _SEARCH_AFTER = 1e7  # cells; below this, eliminating the sums first always wins
 _SEARCH_WORK = MOST_WORK / 10  # a search cannot foresee its cost, so it gives up within seconds
 _MOST_BOUNDS = 1_000_000
 _BRANCHES_AT_ONCE = 64
+_BOUND_AFTER, _BOUND_AFTER_PER_CELL = 2e6, 250  # cells of work: in all, and for each in the tables
+_BOUND_ROUNDS = (1, 8, 6, 8, 12, 16, 24, 32)
+_FIRST_SLACK, _MOST_SLACK = 0.2, 20  # in log probability
+_TIE = 1e-9  # rounding, for which `Regrets` leaves room
+_SPARE_PER_ROUND = 10  # a part that costs more than so many times its rounds waits for more of them
 
 
 class Maximum(NamedTuple):
@@ -77,10 +82,11 @@ def _hard_maxima(product: Product, question: Question, codes: Codes, top: int) -
 
 
 def _reduced_maxima(reduction: Reduction, top: int) -> list[Maximum]:
+    roles, terms = reduction.question.roles, reduction.product.graph.terms
+    has_sums = (roles[terms["variable"]] != MAXIMISED).any()
+    if top == 1 and not has_sums and (best := _near_bound(reduction)):
+        return [best]
     order = choose_order(reduction, is_staged=True)
-    has_sums = (
-        reduction.question.roles[reduction.product.graph.terms["variable"]] != MAXIMISED
-    ).any()
     free_cells = choose_order(reduction).cells if has_sums else order.cells
     if order.cells > max(_SEARCH_AFTER, 1000 * free_cells):
         try:
@@ -88,16 +94,63 @@ def _reduced_maxima(reduction: Reduction, top: int) -> list[Maximum]:
         except LimitError:
             if order.cells > MOST_WORK:
                 raise
-
-    def memory(plan: Plan) -> float:
-        return (recycled if top == 1 else messages_only)(plan) + 2 * plan.message_cells
-
     try:
-        schedule = Schedule(reduction, order, memory, is_staged=True)
+        return _eliminated(reduction, order, top)
     except LimitError:
         if not has_sums or free_cells > MOST_WORK:
             raise
         return _search(reduction, top, _SEARCH_WORK)
+
+
+def _near_bound(reduction: Reduction) -> Maximum | None:
+    """Eliminate with only the cells that come near a bound. None if that does not pay.
+
+    If the best of those assignments is as near to the bound, no other cell could have beaten it.
+    """
+    product, question, codes = reduction[:3]
+    least = max(_BOUND_AFTER, _BOUND_AFTER_PER_CELL * len(product.tables))
+    if (cells := _hasty_order(reduction, least).cells) <= least:
+        return None
+    from beliefnet.infer.regrets import Regrets
+
+    regrets, budget = Regrets(product), min(cells / 2, _SEARCH_WORK)
+    for rounds in _BOUND_ROUNDS:
+        bound, slack = regrets.tighten(rounds), _FIRST_SLACK
+        budget -= rounds * regrets.cells_per_round
+        while slack < _MOST_SLACK and (budget := budget - CELLS_PER_HARD_CASE) > 0:
+            found = []
+            if part := reduce(regrets.within(slack), question, codes[:, 0]):
+                order = _hasty_order(part, CELLS_PER_HARD_CASE)
+                if order.cells > min(
+                    budget / 4, _SPARE_PER_ROUND * rounds * regrets.cells_per_round
+                ):
+                    break
+                budget -= order.cells
+                found = _eliminated(part, order, 1)
+                if found and slack >= bound - found[0].log - _TIE:
+                    best = found[0].codes.clip(0)  # a variable left in no factor may take any state
+                    return Maximum(found[0].log, part.original_codes(best[:, None])[:, 0])
+            slack = bound - found[0].log if found else 4 * slack
+        if budget < 0:
+            break
+    return None
+
+
+def _hasty_order(reduction: Reduction, enough: float) -> Order:
+    """The structure's own if it takes at most `enough` cells; else that or one greedy run's."""
+    product, question, codes = reduction[:3]
+    variables = product.orders.quick.variables
+    usual = Order(variables, Plan(product, variables, question, codes, np.empty(1)).cells)
+    if usual.cells <= enough:
+        return usual
+    return min(usual, search_order(product.graph, share=0), key=lambda order: order.cells)
+
+
+def _eliminated(reduction: Reduction, order: Order, top: int) -> list[Maximum]:
+    def memory(plan: Plan) -> float:
+        return (recycled if top == 1 else messages_only)(plan) + 2 * plan.message_cells
+
+    schedule = Schedule(reduction, order, memory, is_staged=True)
     found: list[Maximum] = []
     for states in schedule:
         plan, codes = schedule.plan(states), schedule.codes(states)
