@@ -1,4 +1,5 @@
 import datetime
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -103,3 +104,34 @@ def test_long_whole_numbers_stay_apart():
 def test_what_is_not_a_table_is_refused(table, message):
     with pytest.raises(InputError, match=message):
         read(table)
+
+
+@pytest.mark.parametrize("count", [3, 9, 255, 256, 257, FEW, FEW + 1])
+def test_enums_of_every_width_give_their_rows_in_parts_and_slices(count):
+    order = [f"state {number}" for number in range(count)][::-1]
+    texts = [None if at % 7 == 3 else order[at * at % count] for at in range(600)] + order[-1:]
+    halves = [pl.Series(half, dtype=pl.Enum(order)) for half in (texts[:301], texts[301:])]
+    column = pl.concat(halves, rechunk=False)[5:]
+    assert count_labels(encode(column)) == {text: texts[5:].count(text) for text in order}
+    assert cells(read(column.to_frame("x")))["x"] == texts[5:]
+
+
+def test_many_words_are_states_in_natural_order_unless_they_identify_rows():
+    words = [f"Ward {letter}{number}" for letter in "AB" for number in range(1, 151)]
+    table = {"ward": words[::-1] * 3, "patient_id": words * 3, "mixed": (words * 3)[1:]}
+    table["mixed"].append("ward a1")
+    found = columns(table)
+    assert found["ward"].states == found["mixed"].states == tuple(words)
+    assert found["patient_id"].kind == "ignored"
+
+
+def test_labels_that_outgrow_the_workspace_are_still_counted():
+    texts = [letter * 100_000 for letter in "abc"]
+    assert count_labels(encode(pl.Series(texts * 2))) == dict.fromkeys(texts, 2)
+
+
+def test_places_survive_pickling():
+    for count in 127, 128, 300:
+        few = encode(pl.Series([None, *(f"w{number}" for number in range(count))]))
+        again = pickle.loads(pickle.dumps(few))
+        assert again.rows.dtype == np.int16 and again.rows.tolist() == [*range(-1, count)]

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from beliefnet.core.types import Flags, Floats, Indexes
+from beliefnet.core.types import Flags, Floats, Indexes, for_kernel
 
 _FEW_VALUES = 6
 _PRODUCTS_WORTH_A_MATRIX_CALL = 20_000
@@ -48,7 +48,7 @@ class Moments:
 
             found = cls.zeros(count, width)
             groups = np.zeros(length, np.int64) if groups is None else groups
-            rows = map(_plain, (values, weights, groups))
+            rows = for_kernel(values), for_kernel(weights), for_kernel(groups)
             group_moments(*rows, found.weights, found.means, found.scatters, found.means.copy())
             return found
         if groups is not None and count > 1:
@@ -90,7 +90,7 @@ class Moments:
 
         assert self.means.shape == other.means.shape
         pooled = self.weights.copy(), self.means.copy(), self.scatters.copy()
-        pool_moments(*pooled, *map(_plain, (other.weights, other.means, other.scatters)))
+        pool_moments(*pooled, *map(for_kernel, (other.weights, other.means, other.scatters)))
         return Moments(*pooled)
 
     def __mul__(self, factors: float | Floats) -> "Moments":
@@ -116,8 +116,3 @@ Statistics: TypeAlias = Floats | Moments
 
 def _divisors(weights: Floats) -> Floats:
     return np.where(weights > 0, weights, 1.0)
-
-
-def _plain(array: Any) -> Any:
-    """Contiguous and writable, so that a kernel needs one signature."""
-    return array if array.flags.carray else array.copy()

@@ -1,6 +1,6 @@
 """Names for the few array types that cross layers."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,3 +15,8 @@ Structure: TypeAlias = tuple[tuple[int, ...], ...]
 
 BLANK = -1
 """The code of an unobserved discrete value. An unobserved number is NaN."""
+
+
+def for_kernel(array: NDArray[Any]) -> NDArray[Any]:
+    """Contiguous and writable, so that a kernel needs one signature."""
+    return array if array.flags.carray else array.copy()

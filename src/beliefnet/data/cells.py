@@ -7,6 +7,7 @@ it, so that every later step works on the labels alone. Any other column stays a
 import ctypes
 import threading
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from beliefnet.core.types import Codes
 from beliefnet.core.variable import label
-from beliefnet.data.arrow import arrays_of
+from beliefnet.data.arrow import Exported
 from beliefnet.data.libraries import is_instance
 from beliefnet.data.series import to_series, to_text
 from beliefnet.kernels import coding
@@ -24,11 +25,10 @@ FEW = coding.MOST_VALUES
 _END_OF_LABEL = bytes([coding.END_OF_LABEL])
 _LABEL_BYTES = 1 << 18
 _Buffers = ctypes.c_int64 * 2  # as Arrow lists them: no nulls, and the values
-_ARROW_LAYOUTS = {
-    "string": coding.OFFSETS_32,
-    "large_string": coding.OFFSETS_64,
-    "string_view": coding.VIEWS,
-}
+# By the format strings of Arrow's C data interface.
+_TEXT_LAYOUTS = {b"u": coding.OFFSETS_32, b"U": coding.OFFSETS_64, b"vu": coding.VIEWS}
+_WORD_TYPES = {b"g": np.float64, b"l": np.int64}
+_INDEX_WIDTHS = {b"C": 1, b"S": 2, b"I": 4}
 
 
 class Few(NamedTuple):
@@ -64,28 +64,26 @@ Cells: TypeAlias = Few | pl.Series
 
 def encode(column: Any) -> Cells:
     """The cells of a column of any library. Common kinds are read where they lie."""
-    if not isinstance(column, pl.Series):
-        if (cells := _encode_foreign(column)) is not None:
-            return cells
-        column = to_series(column)
-    dtype = column.dtype
-    kind = type(dtype)
-    if kind is pl.String:
-        return _encode_text(column, coding.VIEWS) or column
-    if isinstance(dtype, pl.Enum):
-        if len(labels := dtype.categories.to_list()) > FEW:
-            return column
-        codes = column.to_physical()
-        codes = codes.cast(pl.Int16).fill_null(-1) if codes.has_nulls() else codes
-        return _categories(labels, codes.to_numpy())
-    if not dtype.is_numeric() and not (kind is pl.Boolean and not column.has_nulls()):
-        return encode(to_text(column))
-    if kind is pl.Decimal:
-        return encode(column.cast(pl.Float64))
-    if dtype.is_integer() and (column.has_nulls() or kind is pl.Int128 or kind is pl.UInt128):
-        is_exact = column.cast(pl.Float64).abs().lt(2**53).all()
-        return encode(column.cast(pl.Float64 if is_exact else pl.String))
-    return _encode_numbers(column.to_numpy()) or column
+    if isinstance(column, pl.Series):
+        return _encode_series(column)
+    cells = column
+    if is_instance(column, "pandas", "Series"):
+        dtype = column.dtype
+        if isinstance(dtype, np.dtype):
+            cells = column.values
+        elif dtype.name == "category" and len(dtype.categories) <= FEW:
+            labels = list(map(label, dtype.categories.tolist()))
+            return _categories(labels, column.array.codes.astype(np.int16))
+        elif getattr(dtype, "storage", None) == "pyarrow":
+            cells = column.array.__arrow_array__()
+    if type(cells) is np.ndarray and cells.ndim == 1 and cells.dtype.kind in "biuf":
+        return _encode_numbers(cells) or to_series(cells)
+    if is_instance(cells, "pyarrow", "ChunkedArray"):
+        exported = Exported(cells)
+        if exported.format in _TEXT_LAYOUTS:
+            layout = _TEXT_LAYOUTS[exported.format]
+            return _encode_text(exported.parts(), len(cells), layout) or to_series(cells)
+    return _encode_series(to_series(column))
 
 
 def count_labels(cells: Cells) -> dict[str, int]:
@@ -127,56 +125,76 @@ def as_series(cells: Cells) -> pl.Series:
     return cells if cells.dtype.is_numeric() else to_text(cells)
 
 
-def _encode_foreign(column: Any) -> Cells | None:
-    if is_instance(column, "pandas", "Series"):
-        dtype = column.dtype
-        if isinstance(dtype, np.dtype):
-            column = column.values
-        elif dtype.name == "category":
-            labels = list(map(label, dtype.categories.tolist()))
-            return _categories(labels, column.array.codes) if len(labels) <= FEW else None
-        elif getattr(dtype, "storage", None) == "pyarrow":
-            column = column.array.__arrow_array__()
-    if type(column) is np.ndarray:
-        is_plain = column.ndim == 1 and column.dtype.kind in "biuf"
-        return _encode_numbers(column) or to_series(column) if is_plain else None
-    if is_instance(column, "pyarrow", "ChunkedArray"):
-        layout = _ARROW_LAYOUTS.get(str(column.type))
-        return None if layout is None else _encode_text(column, layout)
-    return None
+def _encode_series(column: pl.Series) -> Cells:
+    exported = Exported(column)
+    form, length = exported.format, exported.length
+    if form in _TEXT_LAYOUTS:
+        return _encode_text(exported.parts(), length, _TEXT_LAYOUTS[form]) or column
+    if form in _WORD_TYPES:
+        count, rows = _factorize(exported.parts(), length, coding.WORDS)
+        return column if count < 0 else _found_numbers(count, rows, _WORD_TYPES[form])
+    if exported.has_categories and exported.is_ordered:
+        return _encode_enum(column, exported)
+    dtype = column.dtype
+    if not dtype.is_numeric() and not (dtype == pl.Boolean and not column.has_nulls()):
+        return _encode_series(to_text(to_series(column)))
+    if dtype.is_decimal():
+        return _encode_series(column.cast(pl.Float64))
+    if dtype.is_integer() and (column.has_nulls() or dtype in (pl.Int128, pl.UInt128)):
+        narrow = column.cast(pl.Int64, strict=False)
+        is_exact = narrow.null_count() == column.null_count()
+        return _encode_series(narrow if is_exact else column.cast(pl.String))
+    return _encode_numbers(column.to_numpy()) or column
 
 
-def _categories(labels: list[str], codes: NDArray[np.integer[Any]]) -> Few:
-    rows = codes.astype(np.int16)
+def _encode_enum(column: pl.Series, exported: Exported) -> Cells:
+    parts, width = exported.parts(), _INDEX_WIDTHS[exported.format]
+    own = [part.categories for part in parts[:1] if part.categories.length]
+    if not own or not (found := _encode_text(own, own[0].length, coding.VIEWS)):
+        return column
+    rows, start = np.empty(exported.length, np.int16), 0
+    for part in parts:
+        places = rows[start : (start := start + part.length)]
+        coding.copy_places(part.buffers, part.offset, width, len(found.labels), places)
+    return _categories(found.labels, rows)
+
+
+def _categories(labels: list[str], rows: Codes) -> Few:
     coding.count_places(rows, len(labels), _workspace.found)
     return Few(labels, _workspace.frequencies[: len(labels)].tolist(), rows, True)
 
 
-def _encode_text(column: Any, layout: int) -> Few | None:
-    rows, space = np.empty(len(column), np.int16), _workspace.arrays
+def _factorize(parts: list[Any], length: int, layout: int) -> tuple[int, Codes]:
+    """How many values the workspace now holds, or -1; and each row's place among them."""
+    rows, space = np.empty(length, np.int16), _workspace.arrays
     count = start = 0
-    for array in arrays_of(column):
-        part = rows[start : start + array.length]
-        count = coding.factorize(layout, array.buffers, array.offset, not start, part, *space)
+    for part in parts:
+        places = rows[start : start + part.length]
+        count = coding.factorize(layout, part.buffers, part.offset, not start, places, *space)
         if count < 0:
-            return None
-        start += len(part)
-    labels = _found_bytes(count).split(_END_OF_LABEL)[:count]
+            break
+        start += len(places)
+    return count, rows
+
+
+def _encode_text(parts: list[Any], length: int, layout: int) -> Few | None:
+    count, rows = _factorize(parts, length, layout)
+    if count < 0:
+        return None
+    end = _workspace.found[FEW, coding.TEXT_END] if count else 0
+    labels = _workspace.labels[:end].tobytes().split(_END_OF_LABEL)[:count]
     return Few([*map(bytes.decode, labels)], _workspace.frequencies[:count].tolist(), rows)
 
 
 def _encode_numbers(numbers: NDArray[Any]) -> Few | None:
     wide = np.ascontiguousarray(numbers, np.float64 if numbers.dtype.kind == "f" else np.int64)
-    rows, buffers = np.empty(len(wide), np.int16), _Buffers(0, wide.ctypes.data)
-    address = ctypes.addressof(buffers)
-    count = coding.factorize(coding.WORDS, address, 0, True, rows, *_workspace.arrays)
-    if count < 0:
-        return None
-    values = _workspace.found[:count, coding.LOW].view(wide.dtype).astype(numbers.dtype)
+    buffers = _Buffers(0, wide.ctypes.data)
+    part = SimpleNamespace(buffers=ctypes.addressof(buffers), offset=0, length=len(wide))
+    count, rows = _factorize([part], len(wide), coding.WORDS)
+    return None if count < 0 else _found_numbers(count, rows, wide.dtype, numbers.dtype)
+
+
+def _found_numbers(count: int, rows: Codes, wide: Any, original: Any = None) -> Few:
+    values = _workspace.found[:count, coding.LOW].view(wide).astype(original or wide)
     labels = ["" if value != value else label(value) for value in values]
     return Few(labels, _workspace.frequencies[:count].tolist(), rows)
-
-
-def _found_bytes(count: int) -> bytes:
-    end = _workspace.found[FEW, coding.TEXT_END] if count else 0
-    return _workspace.labels[:end].tobytes()

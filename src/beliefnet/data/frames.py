@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from beliefnet.core.errors import InputError
+from beliefnet.core.parallel import spans
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats
-from beliefnet.core.variable import Schema
+from beliefnet.core.variable import Schema, Variable
 from beliefnet.data import cluster
 from beliefnet.data.cells import encode
 from beliefnet.data.chunks import InMemory
@@ -25,6 +26,8 @@ from beliefnet.data.series import to_series, to_text
 from beliefnet.data.sources import Source, columns_of, open_source
 from beliefnet.data.writing import write_csv as write_csv
 from beliefnet.data.writing import write_table as write_table
+
+_CELLS_AT_ONCE = 1 << 16
 
 
 def read_frame(
@@ -94,18 +97,31 @@ def times_in(series: pl.Series) -> Floats:
 
 def column_of(rows: Rows, schema: Schema, name: str) -> pl.Series:
     """One variable: an Enum of its states, or numbers. Blanks are null."""
-    index = schema.index(name)
-    slot, states = schema.slots[index], schema[index].states
-    if states is None:
-        return pl.Series(name, rows.numbers[slot], nan_to_null=rows.has_blanks)
-    places = pl.Series(np.add(rows.codes[slot], 1, dtype=np.int32).view(np.uint32))
-    return _enum_of(states)[places].alias(name)
+    return _columns_of(rows, schema, [schema.named(name)])[0]
 
 
 def rows_to_frame(rows: Rows, schema: Schema, columns: Sequence[Column] = ()) -> pl.DataFrame:
     """A column for each variable, in the order of `columns` and then of the schema."""
     names = dict.fromkeys([*(c.name for c in columns if c.name in schema.positions), *schema.names])
-    return pl.DataFrame(for_columns(partial(column_of, rows, schema), [*names], len(rows)))
+    variables = [schema.variables[schema.positions[name]] for name in names]
+    groups = [variables[span] for span in spans(len(names), 1 + _CELLS_AT_ONCE // (len(rows) + 1))]
+    made = for_columns(partial(_columns_of, rows, schema), groups, len(rows))
+    return pl.DataFrame([series for group in made for series in group])
+
+
+def _columns_of(rows: Rows, schema: Schema, variables: list[Variable]) -> list[pl.Series]:
+    """Cut from one series of each kind, since making a series costs more than filling it."""
+    count, made = len(rows), {}
+    if own := [variable for variable in variables if variable.states]:
+        codes = rows.codes.take(schema.slots_of([variable.name for variable in own]), axis=0)
+        places = pl.Series(np.add(codes.ravel(), 1, dtype=np.int32).view(np.uint32))
+        for line, variable in enumerate(own):
+            made[variable.name] = _enum_of(variable.labels)[places.slice(line * count, count)]
+    if names := [variable.name for variable in variables if not variable.states]:
+        numbers = rows.numbers.take(schema.slots_of(names), axis=0)
+        cells = pl.Series(numbers.ravel(), nan_to_null=rows.has_blanks)
+        made |= {name: cells.slice(line * count, count) for line, name in enumerate(names)}
+    return [made[variable.name].alias(variable.name) for variable in variables]
 
 
 def like(frame: pl.DataFrame, source: Any) -> Any:

@@ -1,6 +1,6 @@
 """A table that has been read once: its cells, what they hold, and their coding as `Rows`."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -110,7 +110,7 @@ class RawTable:
     def notation(self, name: str) -> Notation:
         if name not in self._notations:
             if name in self.few:
-                labels: Sequence[str] = list(self.few[name])
+                labels: Collection[str] = self.few[name]
             else:
                 sample = as_series(self.sample_cells(name))
                 labels = [] if sample.dtype.is_numeric() else _marked(sample)

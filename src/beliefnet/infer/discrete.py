@@ -16,7 +16,7 @@ from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods, unpack
 from beliefnet.infer.maxima import best_few, best_of_each
 from beliefnet.infer.plan import Question
 from beliefnet.infer.product import NetworkFactors, Product
-from beliefnet.infer.row_spans import FEW_ROWS, Span, by_spans, map_spans
+from beliefnet.infer.row_spans import FEW_ROWS, Span, by_spans, map_spans, observed_logs
 from beliefnet.infer.schedule import MOST_WORK, Cost
 from beliefnet.infer.splitting import all_marginals, cost_of_marginals
 from beliefnet.infer.sums import Sums, sum_cases, widened
@@ -160,8 +160,11 @@ class DiscreteEngine:
         return self._rows(drawn)
 
     def row_log_likelihoods(self, rows: Rows, extra: RowLikelihoods | None = None) -> Floats:
-        if extra is None and self._has_graphs and rows.codes.min(initial=0) >= 0:
-            return self._walked_log_likelihoods(rows.codes)
+        if extra is None and not rows.has_blanks:
+            if self._has_graphs:
+                return self._walked_log_likelihoods(rows.codes)
+            if len(self._factors.families) == len(self.schema):
+                return observed_logs(self._factors, rows.codes)
         return self._row_sums(rows, extra, Question(self._roles(SUMMED)))[0].logs
 
     def row_marginals(

@@ -16,6 +16,7 @@ from beliefnet.kernels.drawing import draw_blanks, draw_steps
 from beliefnet.kernels.programs import SUMMED
 
 _CELLS_AT_ONCE = 1 << 16
+_CELLS_SUMMED_FOR_A_DRAW = 32
 _FIRST_BUCKET = 256.0  # cells, in the split buckets that start an approximate draw
 _GIBBS_ROUNDS = 12
 
@@ -88,8 +89,9 @@ def draw_planned(
 
 
 def draw_barren(product: Product, uniforms: Floats, codes: Codes) -> None:
-    starts = np.empty(codes.shape[1], dtype=np.int64)
-    draw_blanks(product.graph, product.tables, uniforms, codes, starts)
+    starts, picks = np.empty((2, codes.shape[1]), dtype=np.int64)
+    sums = np.empty(min(len(product.tables), _CELLS_SUMMED_FOR_A_DRAW * len(starts)))
+    draw_blanks(product.graph, product.tables, uniforms, codes, starts, picks, sums)
 
 
 def _draw_hard(

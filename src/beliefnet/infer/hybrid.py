@@ -88,14 +88,24 @@ class HybridEngine:
         ]
 
     def draw(self, evidence: Evidence, count: int, rng: np.random.Generator) -> Rows:
-        case = Case(self._parts, evidence)
-        if case.constant == -inf:
+        parts, case = self._parts, Case(self._parts, evidence)
+        if np.isnan(evidence.numbers).all():
+            codes = parts.discrete.draw(case.evidence, count, rng).codes
+            numbers = np.full((len(evidence.numbers), count), np.nan)
+            parts.system.fill_forward(codes, numbers, rng)
+        elif case.constant == -inf:
             raise ImpossibleEvidenceError("The evidence is impossible in this model.")
-        codes = self._parts.discrete.draw(case.evidence, count, rng, case.extra).codes
-        return Rows(self._parts.outer_codes(codes), case.completed(codes, rng), np.ones(count))
+        else:
+            codes = parts.discrete.draw(case.evidence, count, rng, case.extra).codes
+            numbers = case.completed(codes, rng)
+        return Rows(parts.outer_codes(codes), numbers, np.ones(count))
 
     def row_log_likelihoods(self, rows: Rows) -> Floats:
-        return np.concatenate(by_blocks(self._parts, rows, Block.log_likelihoods))
+        parts = self._parts
+        if rows.has_blanks or parts.system.has_points:
+            return np.concatenate(by_blocks(parts, rows, Block.log_likelihoods))
+        rows = parts.inner_rows(rows)
+        return parts.system.log_densities(rows) + parts.discrete.row_log_likelihoods(rows)
 
     def points(self, evidence: Evidence) -> float:
         case = Case(self._parts, evidence)

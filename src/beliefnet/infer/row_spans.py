@@ -8,9 +8,10 @@ import numpy as np
 from beliefnet.core.parallel import parallel_map, spans
 from beliefnet.core.progress import progress
 from beliefnet.core.rows import Rows
-from beliefnet.core.types import Codes, Flags, Floats, Indexes
+from beliefnet.core.types import Codes, Flags, Floats, Indexes, for_kernel
 from beliefnet.infer.likelihoods import RowLikelihoods
 from beliefnet.infer.product import NetworkFactors, Product
+from beliefnet.kernels.programs import Graph
 
 Result = TypeVar("Result")
 
@@ -18,6 +19,7 @@ FEW_ROWS = 32  # fewer do not repay any preparation
 _LEAST_ROWS = 256
 _LEAST_CODES = 1 << 16
 _MOST_SPANS = 16
+_CODES_WORTH_A_THREAD = 1 << 17
 _CODES_PER_CELL = 4  # a span has its own counts, which must be small beside its rows
 
 
@@ -68,6 +70,20 @@ def map_spans(run: Callable[[slice], Result], count: int, least: int, most: int)
         return parallel_map(run_and_report, parts)
 
 
+def observed_logs(factors: NetworkFactors, codes: Codes) -> Floats:
+    """The log probability of each row, where all variables of the factors are observed."""
+    graph, tables = factors.product.graph, factors.logs
+    lines = np.zeros(len(codes), np.int64)
+
+    def run(span: slice) -> Floats:
+        logs = np.zeros((1, span.stop - span.start))
+        _exchange(graph, lines, for_kernel(codes[:, span]), tables, logs, is_inward=True)
+        return logs[0]
+
+    least = _CODES_WORTH_A_THREAD // (len(codes) + 1) + _LEAST_ROWS
+    return np.concatenate(map_spans(run, codes.shape[1], least, codes.shape[1]))
+
+
 class Folding:
     """Factors whose variables are observed in all rows, but perhaps for one that is hidden in all.
 
@@ -105,7 +121,7 @@ class Folding:
         """The other factors times the hidden variables' likelihoods, and each row's log scale."""
         count, hubs = codes.shape[1], len(self._hidden)
         logs = np.zeros((1 + self._sizes.sum(), count))
-        self._exchange(codes, self._logs, logs, is_inward=True)
+        _exchange(self._folded, self._lines, codes, self._logs, logs, is_inward=True)
         if not hubs:
             return self._rest, logs[0]
         likelihoods = RowLikelihoods(
@@ -123,14 +139,16 @@ class Folding:
         own, posteriors = np.split(counts, [len(self._logs)])
         by_row = np.empty((1 + self._sizes.sum(), len(weights)))
         by_row[0], by_row[1:] = weights, posteriors.reshape(len(weights), -1).T
-        self._exchange(codes, own, by_row, is_inward=False)
+        _exchange(self._folded, self._lines, codes, own, by_row, is_inward=False)
         return own
 
-    def _exchange(self, codes: Codes, tables: Floats, by_row: Floats, is_inward: bool) -> None:
-        from beliefnet.kernels.lanes import exchange
 
-        cells = np.empty(codes.shape[1], dtype=np.int64)
-        exchange(self._folded, self._lines, codes, cells, tables, by_row, is_inward)
+def _exchange(
+    graph: Graph, lines: Indexes, codes: Codes, tables: Floats, by_row: Floats, is_inward: bool
+) -> None:
+    from beliefnet.kernels.lanes import exchange
+
+    exchange(graph, lines, codes, np.empty(codes.shape[1], np.int64), tables, by_row, is_inward)
 
 
 def _blank_kinds(rows: Rows) -> Indexes:

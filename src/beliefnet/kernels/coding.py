@@ -21,6 +21,7 @@ LOW, HIGH, FREQUENCY, PLACE = range(4)
 COUNT, TEXT_END, NUMBERS = range(3)
 
 SLOTS = 8192
+_FEW_TO_COMPARE = 8  # values: a vectorised pass for each is quicker than one that scatters
 _SLOT_SHIFT = np.uint64(51)
 _MIX, _OTHER_MIX = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _KEY_BYTES = 12  # also the longest string that an Arrow view holds in itself
@@ -43,7 +44,8 @@ def _loader(integer: Any) -> Any:
     return load
 
 
-_byte_at, _int32_at, _int64_at = map(_loader, (types.uint8, types.uint32, types.int64))
+_byte_at, _int16_at = map(_loader, (types.uint8, types.uint16))
+_int32_at, _int64_at = map(_loader, (types.uint32, types.int64))
 
 
 @kernel(borrows=True)
@@ -89,6 +91,7 @@ def _factorize(
 ) -> int:
     validity, cells = _int64_at(buffers), _int64_at(buffers + 8)
     text = end = 0
+    is_text = bool(layout != WORDS)
     if layout == OFFSETS_32:
         text = _int64_at(buffers + 16)
         end = text + _int32_at(cells + 4 * (offset + len(index)))
@@ -128,7 +131,7 @@ def _factorize(
         while True:
             value = np.int64(slots[slot])
             if value < 0:
-                value = _add_value(address, size, low, high, np.int64(layout), found, labels)
+                value = np.int64(_add_value(address, size, low, high, is_text, found, labels))
                 if value < 0:
                     return -1
                 slots[slot] = value
@@ -144,7 +147,7 @@ def _factorize(
             slot = (slot + np.uint64(1)) & np.uint64(SLOTS - 1)
         index[row] = value
         found[line, FREQUENCY] += 1
-    return found[MOST_VALUES, COUNT]  # type: ignore[no-any-return]
+    return found[MOST_VALUES, COUNT]
 
 
 @kernel(inner=True, borrows=True)
@@ -157,12 +160,12 @@ def _word_of(address: int, size: int) -> int:
 
 @kernel(inner=True, borrows=True)
 def _add_value(
-    address: int, size: int, low: int, high: int, layout: int, found: Integers, labels: Bytes
+    address: int, size: int, low: int, high: int, is_text: bool, found: Integers, labels: Bytes
 ) -> int:
     """The new value's number, or -1 if there is no room for it."""
     state = found[MOST_VALUES]
     value, place = state[COUNT], state[TEXT_END]
-    state[NUMBERS] += layout == WORDS or not ord("A") <= low & 0xFF & ~0x20 <= ord("Z")
+    state[NUMBERS] += not (is_text and ord("A") <= low & 0xFF & ~0x20 <= ord("Z"))
     if value == MOST_VALUES or state[NUMBERS] > MOST_NUMBERS or place + size >= len(labels):
         return -1
     for byte in range(size):
@@ -171,21 +174,43 @@ def _add_value(
     state[COUNT], state[TEXT_END] = value + 1, place + size + 1
     found[value, LOW], found[value, HIGH] = low, high
     found[value, FREQUENCY], found[value, PLACE] = 0, place
-    return value  # type: ignore[no-any-return]
+    return value
+
+
+@kernel(borrows=True)
+def copy_places(buffers: int, offset: int, width: int, count: int, index: Places) -> None:
+    """From cells of `width` bytes, each its place among `count` categories. Others are null."""
+    validity, cells = _int64_at(buffers), _int64_at(buffers + 8) + width * offset
+    if width == 1:
+        for row in range(len(index)):
+            index[row] = _byte_at(cells + row) if _byte_at(cells + row) < count else -1
+    else:
+        for row in range(len(index)):
+            place = _int16_at(cells + width * row)
+            index[row] = place if place < count else -1
+    for row in range(len(index) if validity else 0):
+        at = offset + row
+        index[row] |= ((_byte_at(validity + (at >> 3)) >> (at & 7)) & 1) - 1
 
 
 @kernel(borrows=True)
 def count_places(index: Places, count: int, found: Integers) -> None:
     """The FREQUENCY of each of `count` values, whose places are known."""
-    for line in range(count + 1):
-        for field in range(4):
-            found[line, field] = 0
-    # Into the four fields by turns, so that a run of equal values does not wait for itself.
+    if count <= _FEW_TO_COMPARE:
+        for value in range(count):
+            total = 0
+            for block in range(0, len(index), 1 << 14):  # so that narrow sums suffice
+                part, matches = index[block : block + (1 << 14)], np.int16(0)
+                for row in range(len(part)):
+                    matches = np.int16(matches + np.int16(part[row] == np.int16(value)))
+                total += int(matches)
+            found[value, FREQUENCY] = total
+        return
+    for value in range(count):
+        found[value, FREQUENCY] = 0
     for row in range(len(index)):
-        found[np.uint64(index[row] + 1), row & 3] += 1
-    for line in range(count):
-        counts = found[line + 1]
-        found[line, FREQUENCY] = counts[0] + counts[1] + counts[2] + counts[3]
+        if index[row] >= 0:
+            found[np.uint64(index[row]), FREQUENCY] += 1
 
 
 @kernel(borrows=True)

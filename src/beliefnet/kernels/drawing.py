@@ -19,6 +19,8 @@ from beliefnet.kernels.programs import (
     whole,
 )
 
+_MANY_STATES = 8
+
 
 @kernel(inner=True, borrows=True)
 def _weigh_states(
@@ -122,29 +124,54 @@ def draw_steps(
 
 @kernel(borrows=True)
 def draw_blanks(
-    graph: Graph, tables: Reals, uniforms: Reals, codes: States, starts: Integers
+    graph: Graph,
+    tables: Reals,
+    uniforms: Reals,
+    codes: States,
+    starts: Integers,
+    picks: Integers,
+    sums: Reals,
 ) -> None:
-    """Draw each code that is still blank from its own table, parents first."""
+    """Draw each code that is still blank from its own table, parents first.
+
+    `uniforms` are spent. A table of many states that fits `sums` is added up there, and bisected.
+    """
     for factor in graph.factors:
         if factor.child < 0:
             continue
         own, draws, size = codes[factor.child], uniforms[factor.child], graph.sizes[factor.child]
-        first = factor.start
+        table, cells = tables[factor.start :], size
         for column in range(len(own)):
-            starts[column] = first
+            starts[column] = 0
         for term in graph.terms[factor.first : factor.last - 1]:
             parent, stride = codes[term.variable], term.stride
+            cells *= graph.sizes[term.variable]
             for column in range(len(own)):
                 starts[column] += parent[column] * stride
+        is_bisected = size > _MANY_STATES and cells <= len(sums)
+        for start in range(0, cells if is_bisected else 0, size):
+            total = 0.0
+            for cell in range(start, start + size):
+                sums[at(cell)] = total
+                total += table[at(cell)]
         for column in range(len(own)):
-            if own[column] < 0:
-                start, left, picked = starts[column], draws[column], 0
-                for state in range(size - 1):
-                    left -= tables[at(start + state)]
-                    picked += left >= 0
-                while picked and tables[at(start + picked)] == 0:  # the row missed 1 by rounding
-                    picked -= 1
-                own[column] = picked
+            picks[column] = starts[column]
+        width = size
+        while width > 1:  # with the columns innermost, none waits for another
+            step = width >> 1 if is_bisected else 1
+            if is_bisected:
+                for column in range(len(own)):
+                    picks[column] += step * (sums[at(picks[column] + step)] <= draws[column])
+            else:
+                for column in range(len(own)):
+                    draws[column] -= table[at(starts[column] + size - width)]
+                    picks[column] += draws[column] >= 0
+            width -= step
+        for column in range(len(own)):
+            pick = picks[column]
+            while table[at(pick)] == 0 and pick > starts[column]:  # the row missed 1 by rounding
+                pick -= 1
+            own[column] = pick - starts[column] if own[column] < 0 else own[column]
 
 
 @kernel(borrows=True)

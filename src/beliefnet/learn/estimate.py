@@ -1,7 +1,7 @@
 """The ordinary fit: a node's numbers from its statistics and its prior, for either kind of leaf."""
 
 from collections.abc import Sequence
-from typing import TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -131,7 +131,7 @@ def _leaf_statistics(rows: Rows, schema: Schema, node: PartitionedNode) -> Stati
     parents, weights = rows.codes.take(schema.slots_of(node.parents), axis=0), rows.weights
     is_continuous = node.variable.is_continuous
     lines = schema.slots_of((*node.regressors, node.name))
-    own = (rows.numbers if is_continuous else rows.codes).take(lines, axis=0)
+    own: Any = (rows.numbers if is_continuous else rows.codes).take(lines, axis=0)
     if rows.has_blanks:
         is_shown = (parents >= 0).all(0) & (~np.isnan(own) if is_continuous else own >= 0).all(0)
         parents, own, weights = parents[:, is_shown], own[:, is_shown], weights[is_shown]

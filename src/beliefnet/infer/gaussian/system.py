@@ -10,14 +10,16 @@ import numpy as np
 from beliefnet.core.graph import children_of, topological_order
 from beliefnet.core.moments import Moments
 from beliefnet.core.parallel import spans
-from beliefnet.core.types import Codes, Flags, Floats, Indexes, Structure
+from beliefnet.core.rows import Rows
+from beliefnet.core.types import Codes, Flags, Floats, Indexes, Structure, for_kernel
 from beliefnet.infer.likelihoods import end_to_end
 from beliefnet.kernels.gaussian_pieces import Arcs
 from beliefnet.kernels.gaussian_solve import Parameters
-from beliefnet.local.leaves import POINT_TOLERANCE, Linear, cell_of
+from beliefnet.local.leaves import LOG_TWO_PI, POINT_TOLERANCE, Linear
 
 _VALUES_AT_ONCE = 1 << 19
 _ROWS_AT_ONCE = 4096
+_ROWS_IN_CACHE = 1024
 
 
 class Equation(NamedTuple):
@@ -105,13 +107,30 @@ class LinearSystem:
 
     def fill_forward(self, codes: Codes, numbers: Floats, rng: np.random.Generator | None) -> None:
         """Fill the wholly blank lines of `numbers` with draws, or means, given their parents."""
-        for slot, one in zip(self.slots, self._ordered, strict=True):
-            if np.isnan(numbers[slot, :1]).any():
-                parents = list(one.parents)
-                leaf = one.leaf_table[cell_of(self.arcs.sizes[parents], codes[parents])]
-                numbers[slot] = one.leaves.centres(numbers[list(one.regressors)], leaf)
-                if rng is not None:
-                    numbers[slot] += one.leaves.sds[leaf] * rng.standard_normal(len(leaf))
+        shape = np.count_nonzero(np.isnan(numbers[:, :1])), numbers.shape[1]
+        noise = np.zeros(shape) if rng is None else rng.standard_normal(shape)
+        self._walk(codes, numbers, noise, np.empty(0))
+
+    def log_densities(self, rows: Rows) -> Floats:
+        """Of rows with no blanks, where the system has no point masses."""
+        self._walk(rows.codes, rows.numbers, np.empty((0, 0)), logs := np.zeros(len(rows)))
+        return logs
+
+    @cached_property
+    def has_points(self) -> bool:
+        return not all(one.leaves.sds.all() for one in self._ordered)
+
+    def _walk(self, codes: Codes, numbers: Floats, noise: Floats, logs: Floats) -> None:
+        from beliefnet.kernels.gaussian_forward import walk_forward
+
+        room = np.empty(_ROWS_IN_CACHE, np.int64), np.empty(_ROWS_IN_CACHE)
+        rows = for_kernel(codes), for_kernel(numbers)
+        walk_forward(self.arcs, self.parameters, self._heights, *rows, noise, logs, *room)
+
+    @cached_property
+    def _heights(self) -> Floats:
+        leaves = self.parameters.leaves
+        return -np.log(np.where(leaves > 0, leaves, 1.0)) - 0.5 * LOG_TWO_PI
 
     @cached_property
     def _widths(self) -> Indexes:
