@@ -52,10 +52,10 @@ def run_peer(peer, table, seconds):
     library, method = peer.split()
     if library == "pyAgrum":
         return isolated(_pyagrum, method, varying(table), seconds=seconds + 3, gigabytes=4)
-    score = "" if method == "mmhc" else ", score='bic'"
-    found = run_r(
+    fitting = "mle-cg" if any(kind.is_float() for kind in table.dtypes) else "bayes"
+    found = run_r(  # its default score is BIC
         f"""took <- system.time({{
-            dag <- {method}(cases{score}); fitted <- bn.fit(dag, cases, method='bayes') }})
+            dag <- {method}(cases); fitted <- bn.fit(dag, cases, method='{fitting}') }})
         cat('[', took[['elapsed']], ',"', paste(t(dag$arcs), collapse=' '), '"]', sep='')""",
         varying(table),
         seconds + 3,

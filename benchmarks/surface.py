@@ -34,10 +34,12 @@ from benchmarks.harness import Page, ratio, seconds
 from benchmarks.surface_calls import GROUPS, Call
 from benchmarks.surface_commands import COMMANDS, TARGETS, command_call
 from benchmarks.surface_inputs import SHAPES, SIZES, inputs
+from benchmarks.surface_processes import run_processes
 from benchmarks.worker import Failed, Stopped, Worker, measured
 
 LIMIT, FULL_LIMIT = 4, 120  # seconds for a job
 NOTICEABLE = 0.05  # seconds; growth below it is not marked
+SEARCHED = ("tall", "wide", "sparse", "many-state", "mixed", "mixed, wide")
 HEADER = ["Call", "Input", "Small", "Usual", "Large", "Growth", "Memory", "Ratio", "Compile"]
 ALL_GROUPS = GROUPS | {
     "Commands": {
@@ -63,6 +65,12 @@ def run(page, full):
             for name, call in calls.items():
                 for shape in call.shapes:
                     page.row(measure_row(worker, group, name, shape, full))
+        page.table(
+            "What the default search buys", ["Input", "True arcs", "Default", "Greedy", "bnlearn"]
+        )
+        for shape in SEARCHED:
+            page.row([shape, *worker.call(FULL_LIMIT, surface_peers.distances, shape)])
+        run_processes(page)
 
 
 def print_rows(pattern):

@@ -14,7 +14,8 @@ import beliefnet as bn
 from benchmarks.harness import run_r
 from benchmarks.inference_peers import agrum_posteriors, toulbar2_explanations
 from benchmarks.peer_searches import run_peer
-from benchmarks.surface_calls import CATEGORIES, DISCRETE, STEPS, TABLES
+from benchmarks.surface_calls import CATEGORIES, DISCRETE, GREEDY, STEPS, TABLES
+from benchmarks.surface_inputs import inputs
 from benchmarks.worker import BUDGET, measured
 
 LIMIT = 4
@@ -90,6 +91,15 @@ def bnlearn(x, job):
 def agrum_learning(x, _):
     found = run_peer("pyAgrum greedy", x.frame.cast(pl.String), LIMIT)
     return min(found[0], LIMIT) if found else LIMIT
+
+
+def distances(shape):
+    """The true arcs, and each search's distance from their equivalence class."""
+    x = inputs(shape, 1)
+    found = [bn.learn(x.table), bn.learn(x.table, **GREEDY)]
+    if climbed := run_peer("bnlearn hc", x.frame, 5 * LIMIT):
+        found.append(bn.fit(climbed[1], x.table))
+    return [len(x.net.arcs), *(bn.compare(x.net, net).distance for net in found)]
 
 
 def agrum_answers(x, job):
@@ -170,7 +180,7 @@ def _same(*names):
     return {name: name for name in names}
 
 
-GREEDY = {f"{name}, greedy": name for name in ("learn", "arc_strength", "cross_validate")}
+GREEDY_JOBS = {f"{name}, greedy": name for name in ("learn", "arc_strength", "cross_validate")}
 FILE_JOBS = [
     f"{do} .{kind}" for do in ("load", "save") for kind in ("bif", "net", "xdsl", "xmlbif")
 ]
@@ -178,7 +188,7 @@ ANSWERS = _same("query", "joint", "predict") | {"predict_proba": "predict"}
 HMM_JOBS = ["smooth", "explain steps", "log_likelihood of steps", "sample steps", "fit steps"]
 # The peer, its function, its job for each of our calls, and the inputs that it takes.
 PEERS = (
-    ("bnlearn", bnlearn, _same(*R_JOBS) | GREEDY, TABLES + CATEGORIES),
+    ("bnlearn", bnlearn, _same(*R_JOBS) | GREEDY_JOBS, TABLES + CATEGORIES),
     ("pyAgrum", agrum_learning, {"learn": "learn", "learn, greedy": "learn"}, DISCRETE[:4]),
     ("pyAgrum", agrum_answers, ANSWERS, DISCRETE),
     ("pyAgrum", agrum_files, _same(*FILE_JOBS), ("wide", "many-state")),
