@@ -31,6 +31,19 @@ def topological_order(parents: Parents, names: Sequence[str]) -> list[int]:
     return order
 
 
+def lists_parents_first(parents: Parents) -> bool:
+    for child, own in enumerate(parents):
+        for parent in own:
+            if parent >= child:
+                return False
+    return True
+
+
+def check_acyclic(parents: Parents, names: Sequence[str]) -> None:
+    if not lists_parents_first(parents):
+        topological_order(parents, names)
+
+
 def _cycle(parents: Parents, waiting: list[int]) -> list[int]:
     node = next(node for node, count in enumerate(waiting) if count)
     steps: dict[int, int] = {}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 from unicodedata import normalize
@@ -32,25 +32,32 @@ def loose_label(text: str) -> str:
     return whole if is_whole_number else folded
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Variable:
     """A name with its states, or with `None` when it is continuous."""
 
     name: str
     states: tuple[str, ...] | None = None
+    # The states and their number; empty and 0 for a continuous variable.
+    labels: tuple[str, ...] = field(default=(), init=False, repr=False, compare=False)
+    size: int = field(default=0, init=False, repr=False, compare=False)
 
-    def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not self.name:
-            raise InputError(f"A variable's name must be text, not {self.name!r}.")
-        if self.states is None:
+    def __init__(self, name: str, states: tuple[str, ...] | None = None) -> None:
+        if not isinstance(name, str) or not name:
+            raise InputError(f"A variable's name must be text, not {name!r}.")
+        fields = self.__dict__  # several times as fast as a frozen class's own way
+        fields["name"], fields["states"] = name, states
+        if states is None:
             return
-        if not self.states:
-            raise InputError(f"{self.name!r} has no states.")
-        if len(self.states) > MAX_STATES:
-            check_limit(len(self.states), MAX_STATES, f"States of {self.name!r}")
-        if len(set(self.states)) < len(self.states):
-            repeated = Counter(self.states).most_common(1)[0][0]
-            raise InputError(f"{self.name!r} lists the state {repeated!r} twice.")
+        size = len(states)
+        if not size:
+            raise InputError(f"{name!r} has no states.")
+        if size > MAX_STATES:
+            check_limit(size, MAX_STATES, f"States of {name!r}")
+        if len(set(states)) < size:
+            repeated = Counter(states).most_common(1)[0][0]
+            raise InputError(f"{name!r} lists the state {repeated!r} twice.")
+        fields["labels"], fields["size"] = states, size
 
     @classmethod
     def discrete(cls, name: str, states: Iterable[object]) -> "Variable":
@@ -61,16 +68,6 @@ class Variable:
     @property
     def is_continuous(self) -> bool:
         return self.states is None
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """The states; empty for a continuous variable."""
-        return self.states or ()
-
-    @property
-    def size(self) -> int:
-        """The number of states; 0 for a continuous variable."""
-        return len(self.states or ())
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -108,17 +105,36 @@ class Schema:
     def __init__(self, variables: Iterable[Variable]) -> None:
         self.variables = tuple(variables)
         check_limit(len(self.variables), MAX_VARIABLES, "Variables")
-        self.names = tuple(variable.name for variable in self.variables)
+        self.names = tuple([variable.name for variable in self.variables])
         self.positions = {name: index for index, name in enumerate(self.names)}
         if len(self.positions) < len(self.names):
             raise InputError(f"{Counter(self.names).most_common(1)[0][0]!r} is defined twice.")
-        self.sizes: Indexes = np.array([v.size for v in self.variables], dtype=np.int64)
-        self.discrete: Indexes = np.flatnonzero(self.sizes > 0)
-        self.continuous: Indexes = np.flatnonzero(self.sizes == 0)
-        self.slots: Indexes = np.empty(len(self.names), dtype=np.int64)
-        self.slots[self.discrete] = np.arange(len(self.discrete))
-        self.slots[self.continuous] = np.arange(len(self.continuous))
-        self.state_starts: Indexes = np.concatenate([[0], np.cumsum(self.sizes)])
+
+    @cached_property
+    def sizes(self) -> Indexes:
+        return np.array([variable.size for variable in self.variables], dtype=np.int64)
+
+    @cached_property
+    def discrete(self) -> Indexes:
+        return self.sizes.nonzero()[0]
+
+    @cached_property
+    def continuous(self) -> Indexes:
+        return (self.sizes == 0).nonzero()[0]
+
+    @cached_property
+    def slots(self) -> Indexes:
+        slots = np.arange(len(self.names))
+        if len(self.continuous):
+            slots[self.discrete] = np.arange(len(self.discrete))
+            slots[self.continuous] = np.arange(len(self.continuous))
+        return slots
+
+    @cached_property
+    def state_starts(self) -> Indexes:
+        starts = np.zeros(len(self.names) + 1, dtype=np.int64)
+        self.sizes.cumsum(out=starts[1:])
+        return starts
 
     def index(self, name: str) -> int:
         if not isinstance(name, str) or name not in self.positions:
@@ -170,7 +186,7 @@ class Schema:
         return len(self.variables)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Schema) and self.variables == other.variables
+        return self is other or (isinstance(other, Schema) and self.variables == other.variables)
 
     def __hash__(self) -> int:
         return hash(self.variables)

@@ -72,7 +72,7 @@ class Node(ABC):
 
     def __copy__(self) -> Self:
         node = object.__new__(type(self))  # several times as fast as the generic copy
-        vars(node).update(vars(self))
+        node.__dict__ = self.__dict__.copy()
         return node
 
     def __repr__(self) -> str:
@@ -83,8 +83,9 @@ class Node(ABC):
 def parent_names(name: str, parents: str | Iterable[str]) -> tuple[str, ...]:
     is_several = isinstance(parents, Iterable) and not isinstance(parents, str)
     names: tuple[Any, ...] = tuple(parents) if is_several else (parents,)
-    if not all(isinstance(parent, str) for parent in names):
-        raise InputError(f"The parents of {name!r} must be a list of names, not {parents!r}.")
+    for parent in names:
+        if not isinstance(parent, str):
+            raise InputError(f"The parents of {name!r} must be a list of names, not {parents!r}.")
     if len(set(names)) < len(names):
         raise InputError(f"{name!r} lists a parent twice.")
     return names
@@ -96,7 +97,7 @@ def frozen_numbers(values: object, what: str) -> Floats:
         array = np.array(values, dtype=np.float64, order="C")
     except (TypeError, ValueError):
         raise InputError(f"{what} must be numbers, in rows of equal length.") from None
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         raise InputError(f"{what} must be finite numbers.")
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array

@@ -1,20 +1,23 @@
 """A discrete node with one row of probabilities for each combination of its parents' states."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from copy import copy
-from typing import Any, Self
+from math import prod
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 
 from beliefnet.core.errors import InputError
+from beliefnet.core.limits import MAX_TABLE_CELLS
 from beliefnet.core.types import Flags, Floats
 from beliefnet.core.variable import Schema, Variable
 from beliefnet.local.leaves import Categorical, Leaves
-from beliefnet.local.node import frozen_numbers, parent_names
+from beliefnet.local.node import Node, frozen_numbers, parent_names
 from beliefnet.local.partitioned import PartitionedNode
 
 ROUNDING = 0.015  # 0.33 + 0.33 + 0.33 is rounding; 0.9 + 0.08 is a mistake
 _EXACT = 1e-12  # rows this close to 1 keep their bits, so saving and loading changes nothing
+
+Shape: TypeAlias = tuple[int, ...]
 
 
 class Table(PartitionedNode):
@@ -27,6 +30,7 @@ class Table(PartitionedNode):
     stated: Flags | None = None  # None: every row is, or none
     _rows_by_key: dict[Any, Floats | None] | None = None
     _array: Floats | None = None
+    _is_checked = False
 
     def __init__(
         self,
@@ -48,11 +52,20 @@ class Table(PartitionedNode):
             self._array = frozen_numbers(probabilities, f"The probabilities of {name!r}")
 
     @classmethod
-    def bare(cls, variable: Variable, parents: tuple[Variable, ...]) -> "Table":
-        """A bound table with no numbers yet, from variables that are trusted."""
+    def trusted(
+        cls, variable: Variable, parents: tuple[Variable, ...], array: Floats | None
+    ) -> "Table":
+        """A bound table, unchecked. The array is read-only, with axes `(*parents, variable)`."""
         node = cls.__new__(cls)
         node.variable, node.parent_variables = variable, parents
         node.parents = tuple([parent.name for parent in parents])
+        node._array, node._is_checked = array, True
+        return node
+
+    @classmethod
+    def bare(cls, variable: Variable, parents: tuple[Variable, ...]) -> "Table":
+        """A bound table with no numbers yet, from variables that are trusted."""
+        node = cls.trusted(variable, parents, None)
         node._check_table_size()
         return node
 
@@ -61,21 +74,7 @@ class Table(PartitionedNode):
         return self._array is not None and self.stated is None
 
     def bind(self, schema: Schema) -> Self:
-        node = self._with_parents(schema)
-        node._check_table_size()
-        if self._rows_by_key is not None:
-            node._fill_rows(self._rows_by_key)
-        if node._array is None:
-            return node
-        shape = (*node.parent_sizes, self.variable.size)
-        if node._array.shape != shape:
-            axes = ", ".join((*self.parents, self.name))
-            raise InputError(
-                f"The table of {self.name!r} has shape {node._array.shape}, "
-                f"but its axes ({axes}) need {shape}."
-            )
-        node._array = checked_rows(node._array, node._describe_row)
-        return node
+        return cast(Self, bound_nodes([self], schema)[0])
 
     def table(self) -> Floats:
         if not self.has_numbers:
@@ -103,10 +102,32 @@ class Table(PartitionedNode):
 
     def with_leaves(self, leaves: Leaves) -> Self:
         assert isinstance(leaves, Categorical)
-        node = copy(self)
+        node = self.__copy__()
         node.stated = None
         node._array = leaves.probabilities.reshape(*self.parent_sizes, self.variable.size)
-        node._array.flags.writeable = False
+        node._array.setflags(write=False)
+        return node
+
+    def _placed(self, schema: Schema) -> Self:
+        """Bound to its parents, with an array of the right shape whose numbers may be wrong."""
+        parents = tuple(map(schema.named, self.parents))
+        if self._is_checked and parents == self.parent_variables:
+            return self
+        node = self.__copy__()
+        node.parent_variables = parents
+        shape = (*[parent.size for parent in parents], self.variable.size)
+        if prod(shape) > MAX_TABLE_CELLS:
+            node._check_table_size()
+        if self._rows_by_key is not None:
+            node._fill_rows(self._rows_by_key)
+        if node._array is None:
+            node._is_checked = True
+        elif node._array.shape != shape:
+            axes = ", ".join((*self.parents, self.name))
+            raise InputError(
+                f"The table of {self.name!r} has shape {node._array.shape}, "
+                f"but its axes ({axes}) need {shape}."
+            )
         return node
 
     def _fill_rows(self, rows: Mapping[Any, Floats | None]) -> None:
@@ -127,6 +148,7 @@ class Table(PartitionedNode):
                 array[where], stated[where] = row, True
         if not seen.all():
             raise InputError(f"{self._describe_row(np.argwhere(~seen)[0].tolist())} is missing.")
+        array.setflags(write=False)
         self._rows_by_key, self._array = None, array
         self.stated = None if stated.all() else stated
 
@@ -136,6 +158,28 @@ class Table(PartitionedNode):
             for parent, code in zip(self.parent_variables, where, strict=True)
         )
         return f"The row of {self.name!r}" + (f" for {given}" if given else "")
+
+
+def bound_nodes(nodes: Iterable[Node], schema: Schema) -> tuple[Node, ...]:
+    """Each node bound to its parents. New tables are checked in one pass."""
+    bound: list[Node] = []
+    new: list[Table] = []
+    for node in nodes:
+        if isinstance(node, Table):
+            bound.append(table := node._placed(schema))
+            if not table._is_checked:
+                table._is_checked = True
+                new.append(table)
+        else:
+            bound.append(node.bind(schema))
+    if new:
+        arrays = [table.stated_table() for table in new]
+        numbers, shapes = np.concatenate(arrays, axis=None), [array.shape for array in arrays]
+        checked = checked_numbers(numbers, shapes, lambda index, at: new[index]._describe_row(at))
+        if checked is not numbers:
+            for table, array in zip(new, split_tables(checked, shapes), strict=True):
+                table._array = array
+    return tuple(bound)
 
 
 def state_row(variable: Variable, row: Any) -> Floats:
@@ -153,16 +197,43 @@ def state_row(variable: Variable, row: Any) -> Floats:
 
 def checked_rows(table: Floats, describe: Callable[[Sequence[int]], str]) -> Floats:
     """Read-only rows that sum to 1: rounding is rescaled, and larger errors name the row."""
-    sums = table @ np.ones(table.shape[-1])
+    numbers = checked_numbers(table.ravel(), [table.shape], lambda _, where: describe(where))
+    return split_tables(numbers, [table.shape])[0]
+
+
+def checked_numbers(
+    numbers: Floats, shapes: Sequence[Shape], describe: Callable[[int, Sequence[int]], str]
+) -> Floats:
+    """As `checked_rows`, for tables that lie end to end. `describe` takes a table and a row."""
+    counts = [prod(shape[:-1]) for shape in shapes]
+    widths = np.array([shape[-1] for shape in shapes]).repeat(counts)
+    starts = widths.cumsum() - widths
+
+    def fault(wrong: Flags, reason: str) -> InputError:
+        row = int(wrong.argmax())
+        index = int(np.searchsorted(np.cumsum(counts), row, "right"))
+        where = np.unravel_index(row - sum(counts[:index]), shapes[index][:-1])
+        return InputError(f"{describe(index, list(map(int, where)))} {reason}.")
+
+    if numbers[numbers.argmin()] < 0:
+        raise fault(np.minimum.reduceat(numbers, starts) < 0, "holds a negative probability")
+    with np.errstate(all="ignore"):
+        sums = np.add.reduceat(numbers, starts)
     gaps = np.abs(sums - 1)
-    worst = gaps.max()
-    if table.min() < 0:
-        where = np.argwhere(table < 0)[0].tolist()[:-1]
-        raise InputError(f"{describe(where)} holds a negative probability.")
-    if worst > ROUNDING:
-        where = np.argwhere(gaps > ROUNDING)[0].tolist()
-        raise InputError(f"{describe(where)} sums to {sums[tuple(where)]:.6g}, not 1.")
+    worst = gaps[gaps.argmax()]
+    if not worst <= ROUNDING:
+        wrong = ~(gaps <= ROUNDING)
+        raise fault(wrong, f"sums to {sums[wrong][0]:.6g}, not 1")
     if worst > _EXACT:
-        table = table / np.where(gaps > _EXACT, sums, 1.0)[..., None]
-    table.flags.writeable = False
-    return table
+        return numbers / np.where(gaps > _EXACT, sums, 1.0).repeat(widths)
+    return numbers
+
+
+def split_tables(numbers: Floats, shapes: Iterable[Shape]) -> list[Floats]:
+    """Read-only views of tables that lie end to end."""
+    numbers.setflags(write=False)
+    tables, end = [], 0
+    for shape in shapes:
+        start, end = end, end + prod(shape)
+        tables.append(numbers[start:end].reshape(shape))
+    return tables

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from beliefnet.core.engine import NetworkEngine
 from beliefnet.core.equivalence import equivalence_class
 from beliefnet.core.errors import InputError, listing, unknown_name
-from beliefnet.core.graph import topological_order
+from beliefnet.core.graph import check_acyclic, topological_order
 from beliefnet.core.separation import d_separated, markov_blanket
 from beliefnet.core.types import Floats, Structure
 from beliefnet.core.variable import Schema
 from beliefnet.local.node import Node
+from beliefnet.local.table import bound_nodes
 from beliefnet.models.about import About
 from beliefnet.models.findings import Given, items_of
 from beliefnet.models.model import Model, Names
@@ -39,11 +40,11 @@ class Network(Model):
                 raise InputError(f"A network is made of nodes such as bn.Table, not {node!r}.")
         if not declared:
             raise InputError("A network needs at least one node.")
-        schema = Schema(node.variable for node in declared)
+        schema = Schema([node.variable for node in declared])
         super().__init__(schema, about)
-        self.structure: Structure = tuple(_parent_positions(node, schema) for node in declared)
-        topological_order(self.structure, schema.names)  # refuses a cycle
-        self.nodes = tuple(node.bind(schema) for node in declared)
+        self.structure: Structure = _structure(declared, schema)
+        check_acyclic(self.structure, schema.names)
+        self.nodes = bound_nodes(declared, schema)
 
     @classmethod
     def of_bound(
@@ -135,14 +136,25 @@ class Network(Model):
         return f"<Network: {len(self.nodes)} variables, {len(self.arcs)} arcs>"
 
 
-def _parent_positions(node: Node, schema: Schema) -> tuple[int, ...]:
+def _structure(nodes: tuple[Node, ...], schema: Schema) -> Structure:
+    position = schema.positions.__getitem__
+    structure = []
+    for node in nodes:
+        try:
+            structure.append(tuple(map(position, node.parents + node.regressors)))
+        except KeyError as error:
+            raise unknown_name("parent", error.args[0], schema.names, f"of {node.name!r}") from None
+    if None in [variable.states for variable in schema.variables]:
+        for node in nodes:
+            _check_kinds_of_parents(node, schema)
+    return tuple(structure)
+
+
+def _check_kinds_of_parents(node: Node, schema: Schema) -> None:
     for name in node.all_parents:
-        if name not in schema.positions:
-            raise unknown_name("parent", name, schema.names, f"of {node.name!r}")
         is_continuous = schema.named(name).is_continuous
         if is_continuous and not node.variable.is_continuous:
             raise InputError(f"Continuous {name!r} cannot be a parent of discrete {node.name!r}.")
         if is_continuous != (name in node.regressors):
             kind, place = ("continuous", "weights") if is_continuous else ("discrete", "parents")
             raise InputError(f"{name!r} is {kind}, so {node.name!r} must list it under {place}.")
-    return tuple(schema.positions[name] for name in node.all_parents)
