@@ -2,21 +2,33 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import product
 
-from beliefnet.core.errors import InputError
+from beliefnet.core.errors import BeliefnetError, InputError
 from beliefnet.core.variable import Variable
 from beliefnet.formats.builder import NetworkBuilder
 from beliefnet.formats.lines import LineError, excerpt, not_modelled
-from beliefnet.formats.numbers import read_count, written_rows
+from beliefnet.formats.numbers import read_count
 from beliefnet.formats.properties import annotate, read_properties, written_properties
-from beliefnet.formats.row_blocks import RowBlocks, written_heading
-from beliefnet.formats.scanner import Scanner, split_names, split_outside_strings, unquoted
-from beliefnet.formats.spelling import PREFIX, Rules, Spelled, spell
+from beliefnet.formats.row_blocks import SEPARATORS, RowBlocks, written_block
+from beliefnet.formats.scanner import (
+    WORD_END,
+    Scanner,
+    phrase,
+    run_before,
+    split_names,
+    split_outside_strings,
+    unquoted,
+)
+from beliefnet.formats.spelling import PREFIX, Properties, Rules, Spelled, spell
 from beliefnet.formats.writable import plain_network
 from beliefnet.models.network import Network
 
-_TYPE = re.compile(r"discrete\s*+\[\s*+(\w++)\s*+\]\s*+")
+_PROPERTIES = rf"((?:property{WORD_END}{run_before(';')};\s*+)*+)"
+_TYPE = rf"type\s++discrete\s*+\[\s*+(\w++)\s*+\]\s*+\{{({run_before('}')})\}}\s*+;?\s*+"
+_VARIABLE = phrase(  # as far as it is well formed
+    rf"variable{WORD_END}({run_before('{')})\{{\s*+{_PROPERTIES}(?:{_TYPE}{_PROPERTIES})?(\}})?"
+)
+_SPECIAL = re.compile(r'[\s,"]')
 _KEYWORDS = "network|variable|probability|property|type|discrete|default|table"
 _HEADINGS = re.compile("variable|probability")
 _WORD = rf"(?!(?:{_KEYWORDS})\Z)[A-Za-z_][A-Za-z0-9_.-]*"
@@ -33,58 +45,71 @@ _RULES = Rules(re.compile(_WORD), re.compile(rf"{_WORD}|[0-9]+"), _plain_text)
 
 def read(text: str) -> Network:
     scanner = Scanner(text)
-    builder = NetworkBuilder(_RULES)
-    blocks = RowBlocks(builder, _read_key)
+    builder = NetworkBuilder(_RULES, SEPARATORS)
+    blocks = RowBlocks(builder, _read_key, _plain_labels)
     with scanner.placing_errors():
-        while scanner.next:
-            if scanner.next == "variable":
-                _read_variable(scanner, builder)
-            elif scanner.next == "probability":
-                blocks.read(scanner)
+        while True:
+            line = scanner.line
+            if match := scanner.match(_VARIABLE):
+                _read_variable(scanner, builder, match, line)
+            elif blocks.read(scanner, line):
+                continue
             elif scanner.accept("network"):
                 _read_heading(scanner, builder)
-            else:
+            elif scanner.next == "variable":
+                raise scanner.unclosed("{")
+            elif scanner.next:
                 raise scanner.unexpected("'network', 'variable' or 'probability'")
+            else:
+                break
     return builder.build()
 
 
 def _read_heading(scanner: Scanner, builder: NetworkBuilder) -> None:
     name = unquoted(scanner.until("{").strip())
-    statements = split_outside_strings(scanner.until("}"), ";")
-    found = read_properties(text.strip().removeprefix("property") for text in statements)
+    found = _read_properties(scanner.until("}"))
     annotate(builder, "", {"label": "" if name.lower() == "unknown" else name} | found)
 
 
-def _read_variable(scanner: Scanner, builder: NetworkBuilder) -> None:
-    line = scanner.line
-    name = unquoted(scanner.after_word("{").strip())
-    variable, properties = None, []
-    while scanner.next != "}":
-        if variable is None and scanner.next == "type":
-            variable = _read_type(scanner, name)
-        elif scanner.next == "property":
-            properties.append(scanner.after_word(";"))
-        else:
-            raise scanner.unexpected(f"the type or a property of {excerpt(name)}")
-    scanner.take()
-    if variable is None:
+def _read_variable(
+    scanner: Scanner, builder: NetworkBuilder, match: re.Match[str], line: int
+) -> None:
+    name, before, count, listed, after, closer = match.groups()
+    name = unquoted(name.rstrip())
+    if not closer:
+        raise _malformed(scanner, name, has_type=count is not None)
+    if count is None:
         raise LineError(line, f"{name!r} has no type.")
-    builder.declare(variable, line)
-    if properties:
-        annotate(builder, name, read_properties(properties))
+    try:
+        states = _names(listed, read_count(count), f"states of {name!r}")
+    except BeliefnetError as error:
+        raise LineError(
+            line + match.string.count("\n", match.start(), match.end(4)), error
+        ) from None
+    builder.declare(name, tuple(states), line)
+    if before or after:
+        annotate(builder, name, _read_properties(before + after))
 
 
-def _read_type(scanner: Scanner, name: str) -> Variable:
+def _malformed(scanner: Scanner, name: str, has_type: bool) -> LineError:
     line = scanner.line
-    scanner.take()
+    if scanner.next == "property":
+        return scanner.unclosed(";")
+    if has_type or not scanner.accept("type"):
+        return scanner.unexpected(f"the type or a property of {excerpt(name)}")
     if scanner.next != "discrete":
-        raise not_modelled(line, f"{name!r} has the type {excerpt(scanner.next)}")
-    if not (match := _TYPE.fullmatch(scanner.until("{"))):
-        raise LineError(line, f"Expected 'discrete [ count ] {{ states }}' for {name!r}.")
-    states = _names(scanner.until("}"), read_count(match[1]), f"states of {name!r}")
-    variable = Variable(name, tuple(states))
-    scanner.accept(";")
-    return variable
+        return not_modelled(line, f"{name!r} has the type {excerpt(scanner.next)}")
+    return LineError(line, f"Expected 'discrete [ count ] {{ states }}' for {name!r}.")
+
+
+def _read_properties(text: str) -> Properties:
+    statements = filter(None, map(str.strip, split_outside_strings(text, ";")))
+    return read_properties([one.removeprefix("property") for one in statements])
+
+
+def _plain_labels(parent: Variable) -> Sequence[str]:
+    is_plain = all(parent.labels) and not _SPECIAL.search("".join(parent.labels))
+    return parent.labels if is_plain else ()
 
 
 def _read_key(text: str, parents: Sequence[Variable]) -> list[int]:
@@ -110,18 +135,14 @@ def write(model: object) -> str:
     network = spelled.network
     lines = ["network unknown {", *_property_lines(spelled, ""), "}"]
     for variable in network.schema:
-        lines += [
-            f"variable {variable.name} {{",
-            f"  type discrete [ {variable.size} ] {{ {', '.join(variable.labels)} }};",
-            *_property_lines(spelled, variable.name),
-            "}",
-        ]
-    for node in network.nodes:
-        keys = product(*map(network.states, node.parents))
-        lines.append(written_heading(node))
-        for key, row in zip(keys, written_rows(node.table(), ", "), strict=True):
-            lines.append(f"  ({', '.join(key)}) {row};" if key else f"  table {row};")
+        name, states = variable.name, ", ".join(variable.labels)
+        lines.append(f"variable {name} {{\n  type discrete [ {variable.size} ] {{ {states} }};")
+        if name in spelled.properties:
+            lines += _property_lines(spelled, name)
         lines.append("}")
+    variables = network.schema.variables
+    for node, parents in zip(network.nodes, network.structure, strict=True):
+        lines.append(written_block(node, [variables[p].labels for p in parents], " ", "table"))
     return "\n".join(lines) + "\n"
 
 

@@ -2,21 +2,32 @@
 
 import re
 from collections.abc import Sequence
-from itertools import product
+from functools import lru_cache
 
 from beliefnet.core.errors import InputError
 from beliefnet.core.variable import Variable
 from beliefnet.formats.builder import NetworkBuilder
 from beliefnet.formats.lines import LineError, excerpt, not_modelled
-from beliefnet.formats.numbers import read_count, written_rows
+from beliefnet.formats.numbers import read_count
 from beliefnet.formats.properties import annotate, written_point
-from beliefnet.formats.row_blocks import RowBlocks, written_heading
-from beliefnet.formats.scanner import Scanner, quoted, split_names, unquoted
+from beliefnet.formats.row_blocks import SEPARATORS, RowBlocks, written_block
+from beliefnet.formats.scanner import (
+    NAME,
+    WORD_END,
+    Scanner,
+    phrase,
+    quoted,
+    quoted_all,
+    run_before,
+    split_names,
+    unquoted,
+)
 from beliefnet.formats.spelling import IDENTIFIER, PREFIX, Rules, spell
 from beliefnet.formats.writable import plain_network
 from beliefnet.models.network import Network
 
-_FIELD = re.compile(r"(?:property\s++)?(\w++)\s*+(?:[:=]|is\b)?\s*+(.*)", re.DOTALL)
+_NODE = phrase(rf"node{WORD_END}({NAME})\s*+\{{")
+_FIELD = phrase(rf"\}}|(?:property\s++)?(\w++)\s*+(?:[:=]|is\b)?\s*+({run_before(';')});")
 _TYPE = re.compile(r"discrete\s*+\[\s*+(\w++)\s*+\][\s:=]*+(?:is\s*+)?(?:\{(.*)\})?", re.DOTALL)
 _RULES = Rules(
     IDENTIFIER,
@@ -27,48 +38,63 @@ _RULES = Rules(
 
 def read(text: str) -> Network:
     scanner = Scanner(text)
-    builder = NetworkBuilder(_RULES)
-    blocks = RowBlocks(builder, _read_key)
+    builder = NetworkBuilder(_RULES, SEPARATORS)
+    blocks = RowBlocks(builder, _read_key, lambda parent: _positions(parent.size))
     with scanner.placing_errors():
         scanner.accept("belief")
         scanner.expect("network")
         title = "" if scanner.next == "{" else scanner.name()
         builder.annotate("", "" if title == "unknown" else title)
-        while scanner.next:
-            if scanner.accept("node"):
-                _read_node(scanner, builder)
-            elif scanner.next == "probability":
-                blocks.read(scanner)
+        while True:
+            line = scanner.line
+            if match := scanner.match(_NODE):
+                _read_node(scanner, builder, unquoted(match[1]), line)
+            elif blocks.read(scanner, line):
+                continue
             elif scanner.accept("properties") or scanner.next == "{":
                 scanner.skip_block()
-            else:
+            elif scanner.accept("node"):
+                scanner.name()
+                raise scanner.unexpected("'{'")
+            elif scanner.next:
                 raise scanner.unexpected("'properties', 'node' or 'probability'")
+            else:
+                break
     return builder.build()
 
 
-def _read_node(scanner: Scanner, builder: NetworkBuilder) -> None:
-    line, name = scanner.line, scanner.name()
-    scanner.expect("{")
-    fields = {}
-    while not scanner.accept("}"):
+def _read_node(scanner: Scanner, builder: NetworkBuilder, name: str, line: int) -> None:
+    fields, has_type = {}, False
+    while True:
         field_line = scanner.line
-        if not (match := _FIELD.fullmatch(scanner.until(";").strip())):
+        if not (match := scanner.match(_FIELD)):
+            scanner.until(";")
             raise LineError(field_line, f"Expected a field of {name!r}, such as its type.")
-        fields[match[1]] = unquoted(match[2])
+        if not match[1]:
+            break
         if match[1] == "type":
-            builder.declare(_read_type(name, match[2], field_line), line)
-    if "type" not in fields:
+            builder.declare(name, _read_type(name, match[2].rstrip(), field_line), line)
+            has_type = True
+        else:
+            fields[match[1]] = unquoted(match[2].rstrip())
+    if not has_type:
         raise LineError(line, f"{name!r} has no type.")
-    annotate(builder, name, fields | {"title": fields.get("name", "")})
+    if fields:
+        annotate(builder, name, fields | {"title": fields.get("name", "")})
 
 
-def _read_type(name: str, text: str, line: int) -> Variable:
+def _read_type(name: str, text: str, line: int) -> tuple[str, ...]:
     if not (match := _TYPE.fullmatch(text)):
         raise not_modelled(line, f"{name!r} has the type {excerpt(text)}")
     states = split_names(match[2] or "")
     if len(states) != read_count(match[1]):
         raise LineError(line, f"Expected {match[1]} states of {name!r}, found {len(states)}.")
-    return Variable(name, tuple(states))
+    return tuple(states)
+
+
+@lru_cache(64)
+def _positions(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
 
 
 def _read_key(text: str, parents: Sequence[Variable]) -> list[int]:
@@ -94,30 +120,23 @@ def write(model: object) -> str:
     network = spelled.network
     lines = [f"belief network {quoted(spelled.annotation('').title or 'unknown')}"]
     held = {
-        name: {
-            key: text for key, text in spelled.properties[name].items() if key != PREFIX + "notes"
-        }
-        for name in network.variables
+        name: {key: text for key, text in properties.items() if key != PREFIX + "notes"}
+        for name, properties in spelled.properties.items()
+        if name
     }
     if keys := sorted({key for properties in held.values() for key in properties}):
         lines += ["properties {", *(f"  type {key} = string;" for key in keys), "}"]
     for variable in network.schema:
-        annotation = spelled.annotation(variable.name)
-        states = ", ".join(map(quoted, variable.labels))
-        lines += [
-            f"node {variable.name} {{",
-            f"  type : discrete [ {variable.size} ] = {{ {states} }};",
-        ]
-        if annotation.title:
-            lines.append(f"  name : {quoted(annotation.title)};")
-        if annotation.position:
-            lines.append(f"  position : {written_point(annotation.position)};")
-        lines += [f'  property {key} = "{text}";' for key, text in held[variable.name].items()]
+        name, states = variable.name, quoted_all(variable.labels, ", ")
+        lines.append(f"node {name} {{\n  type : discrete [ {variable.size} ] = {{ {states} }};")
+        if name in held:
+            annotation = spelled.annotation(name)
+            if annotation.title:
+                lines.append(f"  name : {quoted(annotation.title)};")
+            if annotation.position:
+                lines.append(f"  position : {written_point(annotation.position)};")
+            lines += [f'  property {key} = "{text}";' for key, text in held[name].items()]
         lines.append("}")
     for node in network.nodes:
-        codes = product(*(map(str, range(len(network.states(name)))) for name in node.parents))
-        lines.append(written_heading(node))
-        for key, row in zip(codes, written_rows(node.table(), ", "), strict=True):
-            lines.append(f"  ({', '.join(key)}) : {row};" if key else f"   {row};")
-        lines.append("}")
+        lines.append(written_block(node, list(map(_positions, node.table().shape[:-1])), " : ", ""))
     return "\n".join(lines) + "\n"

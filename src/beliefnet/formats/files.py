@@ -4,6 +4,7 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -53,7 +54,7 @@ def load(path: FilePath) -> Any:
 def save(model: Any, path: FilePath) -> None:
     """Write the whole model, or leave `path` as it was and say what the format cannot hold."""
     name = format_of(path)
-    with naming_file(path):
+    with naming_file(path), _collector_paused():
         try:
             content = _module(name).write(model)
             data = content.encode() if isinstance(content, str) else content
@@ -75,14 +76,14 @@ def format_of(path: FilePath) -> str:
     """The format that the extension names. Call it to refuse a bad path before long work."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the path of a model file, not a {type(path).__name__}.")
-    if extension(path) not in _MODULES:
-        raise unknown_name("extension", extension(path), _MODULES, f"of the model file {path}")
-    return _MODULES[extension(path)]
+    if (suffix := extension(path)) not in _MODULES:
+        raise unknown_name("extension", suffix, _MODULES, f"of the model file {path}")
+    return _MODULES[suffix]
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A reader makes many objects and no garbage; looking for some is wasted time."""
+    """A reader or writer makes many objects and no garbage; looking for some is wasted time."""
     if not gc.isenabled():
         yield
         return
@@ -93,6 +94,7 @@ def _collector_paused() -> Iterator[None]:
         gc.enable()
 
 
+@cache
 def _module(name: str) -> ModuleType:
     return import_module(f"beliefnet.formats.{name}")
 

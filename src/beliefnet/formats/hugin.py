@@ -7,20 +7,31 @@ from itertools import pairwise
 
 import numpy as np
 
-from beliefnet.core.errors import listing
+from beliefnet.core.errors import BeliefnetError, listing
 from beliefnet.core.progress import warn
-from beliefnet.core.variable import Variable, label
-from beliefnet.formats.builder import Family, NetworkBuilder
+from beliefnet.core.types import Floats
+from beliefnet.core.variable import label
+from beliefnet.formats.builder import NetworkBuilder, Source
+from beliefnet.formats.family import Family, Written
 from beliefnet.formats.hugin_normals import read_normals, written_normals
-from beliefnet.formats.lines import at_line, not_modelled
-from beliefnet.formats.numbers import nested, read_number, written_rows
+from beliefnet.formats.lines import LineError, not_modelled
+from beliefnet.formats.numbers import nested, read_number, written_nested
 from beliefnet.formats.properties import read_point, written_point
-from beliefnet.formats.row_blocks import read_heading
-from beliefnet.formats.scanner import Scanner, quoted, split_names, unquoted
+from beliefnet.formats.row_blocks import FAMILY, read_family
+from beliefnet.formats.scanner import (
+    NAME,
+    WORD_END,
+    Scanner,
+    phrase,
+    quoted,
+    quoted_all,
+    run_before,
+    split_names,
+    unquoted,
+)
 from beliefnet.formats.spelling import Rules, Spelled, spell
 from beliefnet.formats.writable import plain_network
 from beliefnet.local.gaussian import Gaussian
-from beliefnet.local.node import Node
 from beliefnet.local.table import ROUNDING, Table
 from beliefnet.models.network import Network
 
@@ -34,6 +45,13 @@ _UNMODELLED = {
     "instance": "an instance of another class",
     "temporal": "a temporal clone",
 }
+_NODE = phrase(rf"(?:(?:discrete|(continuous))\s++)?node{WORD_END}({NAME})\s*+\{{")
+_POTENTIAL = phrase("potential" + FAMILY)
+# Data hold no strings, so their end is found fast. aGrUM writes states such as [0;1[ unquoted.
+_ATTRIBUTE = phrase(
+    rf"((?>(data)(?=[\s=])|(states)(?=[\s=])|{NAME}))\s*+=\s*+"
+    rf"((?(2)[^;]*+|(?(3){run_before(')')}\)){run_before(';')}));\s*+(\}})?"
+)
 
 
 def _plain_text(text: str) -> str:
@@ -51,9 +69,11 @@ _RULES = Rules(
 
 class _Reader:
     def __init__(self, text: str) -> None:
-        self._scanner = Scanner(text, comments=r"%[^\n]*+")
-        self._builder = NetworkBuilder(_RULES)
+        self._scanner = Scanner(text, "%")
+        self._builder = NetworkBuilder(_RULES, "(),", self._rescale)
         self._attributes: dict[str, dict[str, str]] = {}  # by node; the network's under ""
+        self._continuous: set[str] = set()
+        self._potentials: list[tuple[list[str], str | None, int]] = []
         self._rescaled: list[str] = []
         self._uniform: list[str] = []
 
@@ -63,11 +83,15 @@ class _Reader:
             if scanner.accept("class"):
                 scanner.until("{")
                 self._read_class()
-            while scanner.next:
-                self._read_element()
+            while self._read_element():
+                pass
+            if scanner.next:
+                raise self._malformed()
         self._annotate()
+        for (name, *parents), data, line in self._potentials:
+            self._builder.define(name, parents, self._source(name, data), line)
         for name in self._builder.undefined():
-            self._builder.define(name, (), partial(self._node, None), scanner.line)
+            self._builder.define(name, (), self._source(name, None), scanner.line)
         network = self._builder.build()
         if self._uniform:
             warn(f"As in Hugin, a table that is not given is uniform: {listing(self._uniform)}.")
@@ -78,78 +102,102 @@ class _Reader:
     def _read_class(self) -> None:
         scanner, attributes = self._scanner, self._attributes.setdefault("", {})
         while not scanner.accept("}"):
+            if self._read_element():
+                continue
             if re.fullmatch(_KEYWORDS, scanner.next) or scanner.next in _UNMODELLED:
-                self._read_element()
-            else:
-                self._read_attribute(attributes)
+                raise self._malformed()
+            if self._read_attribute(attributes):
+                break
 
-    def _read_element(self) -> None:
+    def _read_element(self) -> bool:
+        """Whether a well-formed one began here."""
         scanner = self._scanner
         line = scanner.line
-        if scanner.accept("net"):
+        if match := scanner.match(_POTENTIAL):
+            self._read_potential(read_family(scanner, match), line)
+        elif match := scanner.match(_NODE):
+            self._read_node(unquoted(match[2]), bool(match[1]), line)
+        elif scanner.accept("net"):
+            scanner.expect("{")
             self._attributes[""] = self._read_attributes()
-            return
-        if scanner.next == "potential":
-            self._read_potential(line)
-            return
-        is_continuous = not scanner.accept("discrete") and scanner.accept("continuous")
+        else:
+            return False
+        return True
+
+    def _malformed(self) -> LineError:
+        scanner = self._scanner
+        line = scanner.line
+        if not scanner.accept("discrete"):
+            scanner.accept("continuous")
         if construct := _UNMODELLED.get(scanner.next):
             scanner.take()
             scanner.accept("node")
-            raise not_modelled(line, f"{scanner.name()!r} is {construct}")
+            return not_modelled(line, f"{scanner.name()!r} is {construct}")
         if not scanner.accept("node"):
-            raise scanner.unexpected("'net', 'node' or 'potential'")
-        name = scanner.name()
-        attributes = self._attributes[name] = self._read_attributes()
-        with at_line(line):
-            variable = Variable(name, None if is_continuous else _states(attributes))
-        self._builder.declare(variable, line)
+            return scanner.unexpected("'net', 'node' or 'potential'")
+        scanner.name()
+        return scanner.unexpected("'{'")
 
-    def _read_potential(self, line: int) -> None:
-        name, *parents = read_heading(self._scanner)
+    def _read_node(self, name: str, is_continuous: bool, line: int) -> None:
+        attributes = self._attributes[name] = self._read_attributes()
+        if is_continuous:
+            self._continuous.add(name)
+        try:
+            self._builder.declare(name, None if is_continuous else _states(attributes), line)
+        except BeliefnetError as error:
+            raise LineError(line, error) from None
+
+    def _read_potential(self, names: list[str], line: int) -> None:
         attributes = self._read_attributes()
         if "data" not in attributes and split_names(attributes.get("model_data", "").strip("()")):
-            raise not_modelled(line, f"{name!r} has an expression (model_data) and no table")
-        self._builder.define(name, parents, partial(self._node, attributes.get("data")), line)
+            raise not_modelled(line, f"{names[0]!r} has an expression (model_data) and no table")
+        self._potentials.append((names, attributes.get("data"), line))
 
     def _read_attributes(self) -> dict[str, str]:
         attributes: dict[str, str] = {}
-        self._scanner.expect("{")
-        while not self._scanner.accept("}"):
-            self._read_attribute(attributes)
+        while not self._read_attribute(attributes):
+            pass
         return attributes
 
-    def _read_attribute(self, attributes: dict[str, str]) -> None:
+    def _read_attribute(self, attributes: dict[str, str]) -> bool:
+        """Whether the block has ended."""
         scanner = self._scanner
-        key = scanner.name()
+        if match := scanner.match(_ATTRIBUTE):
+            key, _, _, value, closer = match.groups()
+            attributes[unquoted(key)] = unquoted(value.rstrip())
+            return closer is not None
+        if scanner.accept("}"):
+            return True
+        is_states = scanner.name() == "states"
         scanner.expect("=")
-        # aGrUM writes intervals such as [0;1[ without quotation marks.
-        start = scanner.until(")") + ")" if key == "states" else ""
-        attributes[key] = unquoted((start + scanner.until(";")).strip())
+        if is_states:
+            scanner.until(")")
+        raise scanner.unclosed(";")
 
-    def _node(self, data: str | None, family: Family) -> Node:
-        name = family.child.name
-        if family.child.is_continuous:
-            return read_normals(data, family)
+    def _source(self, name: str, data: str | None) -> Source:
+        if name in self._continuous:
+            return partial(read_normals, data)
         if data is None:
             self._uniform.append(name)
-            return family.uniform()
-        rows = family.read_numbers(data, "(),")
+            return Family.uniform
+        return Written((data,))
+
+    def _rescale(self, name: str, table: Floats) -> Floats:
         with np.errstate(all="ignore"):  # a row that is not positive and finite is named later
-            sums = rows.sum(axis=1, keepdims=True)
-            if (is_off := (np.abs(sums - 1) > ROUNDING) & (sums > 0)).any():
-                self._rescaled.append(name)
-                rows = rows / np.where(is_off, sums, 1)
-        return family.table(rows)
+            sums = table.sum(axis=-1, keepdims=True)
+            if not (is_off := (np.abs(sums - 1) > ROUNDING) & (sums > 0)).any():
+                return table
+            self._rescaled.append(name)
+            return table / np.where(is_off, sums, 1)
 
     def _annotate(self) -> None:
-        points = {
-            name: read_point(one.get("position", "")) for name, one in self._attributes.items()
-        }
-        points = _flipped(points)
-        for name, one in self._attributes.items():
+        found = {name: one for name, one in self._attributes.items() if one.keys() != {"states"}}
+        points = _flipped(
+            {name: read_point(one["position"]) for name, one in found.items() if "position" in one}
+        )
+        for name, one in found.items():
             title = one.get("label") or ("" if name else one.get("name", ""))
-            self._builder.annotate(name, title, one.get("HR_Desc", ""), points[name])
+            self._builder.annotate(name, title, one.get("HR_Desc", ""), points.get(name))
             self._builder.keep_properties(name, one)
 
 
@@ -159,12 +207,11 @@ def read(text: str) -> Network:
 
 def _states(attributes: dict[str, str]) -> tuple[str, ...]:
     """Numbered, interval and Boolean nodes may leave their labels empty."""
-    states, values = (
-        split_names(attributes.get(key, "")[1:-1]) for key in ("states", "state_values")
-    )
+    states = split_names(attributes.get("states", "")[1:-1])
     if states and all(states):
         return tuple(states)
     subtype = attributes.get("subtype")
+    values = split_names(attributes.get("state_values", "")[1:-1])
     if subtype == "boolean":
         return ("false", "true")
     if subtype == "interval" and values:
@@ -186,24 +233,29 @@ def write(model: object) -> str:
         plain_network(model, "Hugin NET", lambda node: isinstance(node, Table | Gaussian)), _RULES
     )
     network = spelled.network
-    points = _flipped({name: spelled.annotation(name).position for name in network.variables})
+    points = _flipped(
+        {name: spelled.annotation(name).position for name in spelled.properties if name}
+    )
     lines = ["net", "{", "  node_size = (80 40);", *_attribute_lines(spelled, ""), "}"]
     for variable in network.schema:
-        kind = "continuous node" if variable.is_continuous else "node"
-        lines += [f"{kind} {variable.name}", "{"]
+        name = variable.name
         if variable.states:
-            lines.append(f"  states = ( {' '.join(map(quoted, variable.states))} );")
-        if point := points[variable.name]:
-            lines.append(f"  position = {written_point(point, ' ')};")
-        lines += [*_attribute_lines(spelled, variable.name), "}"]
-    for node in network.nodes:
-        if isinstance(node, Gaussian):
-            cells = written_normals(node)
+            lines.append(f"node {name}\n{{\n  states = ( {quoted_all(variable.states, ' ')} );")
         else:
-            cells = [f"({row})" for row in written_rows(node.table())]
-        data = nested(cells, [len(network.states(name)) for name in node.parents], "\n    ")
-        given = f" | {' '.join(node.all_parents)}" if node.all_parents else ""
-        lines += [f"potential ( {node.name}{given} )", "{", f"  data = {data};", "}"]
+            lines.append(f"continuous node {name}\n{{")
+        if name in points:
+            if point := points[name]:
+                lines.append(f"  position = {written_point(point, ' ')};")
+            lines += _attribute_lines(spelled, name)
+        lines.append("}")
+    for node in network.nodes:
+        if isinstance(node, Table):
+            data = written_nested(node.table(), " ", "\n    ")
+        else:
+            assert isinstance(node, Gaussian)
+            data = nested(written_normals(node), node.parent_sizes, "\n    ")
+        given = f" | {' '.join(parents)}" if (parents := node.all_parents) else ""
+        lines.append(f"potential ( {node.name}{given} )\n{{\n  data = {data};\n}}")
     return "\n".join(lines) + "\n"
 
 

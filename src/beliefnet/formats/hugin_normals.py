@@ -6,7 +6,7 @@ import numpy as np
 
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.limits import check_limit
-from beliefnet.formats.builder import Family
+from beliefnet.formats.family import Family
 from beliefnet.formats.limits import MAX_FILE_CELLS
 from beliefnet.formats.lines import excerpt
 from beliefnet.formats.numbers import NUMBER, read_number

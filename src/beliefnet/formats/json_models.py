@@ -8,7 +8,7 @@ from msgspec import Raw, Struct
 
 from beliefnet.core.errors import InputError
 from beliefnet.core.limits import MAX_VARIABLES, check_limit
-from beliefnet.formats.json_nodes import NodeRecord, node_record, variables_of
+from beliefnet.formats.json_nodes import NodeRecord, node_record, nodes_of, variables_of
 from beliefnet.formats.json_recommender import RecommenderRecord
 from beliefnet.formats.json_records import Record, check_columns, counted, decode, encode
 from beliefnet.formats.limits import MAX_NESTING
@@ -35,8 +35,7 @@ class NetworkRecord(Record, tag="network"):
 
     def model(self, about: About | None, depth: int) -> Network:
         records = _node_records(self.nodes)
-        variables = variables_of(records)
-        return Network([record.node(variables) for record in records], self.about or about)
+        return Network(nodes_of(records, variables_of(records)), self.about or about)
 
 
 class MixtureRecord(Record, tag="mixture"):
@@ -64,7 +63,7 @@ class DynamicRecord(Record, tag="dynamic"):
         variables |= {
             previous(name): replace(one, name=previous(name)) for name, one in variables.items()
         }
-        first, following = ([record.node(variables) for record in one] for one in slices)
+        first, following = (nodes_of(records, variables) for records in slices)
         return DynamicNetwork(first, following, self.about)
 
 

@@ -9,15 +9,17 @@ from msgspec import Struct, field
 from msgspec.structs import asdict
 
 from beliefnet.core.errors import InputError, unknown_name
+from beliefnet.core.types import Floats
 from beliefnet.core.variable import Variable
-from beliefnet.formats.builder import Family, table_cells
+from beliefnet.formats.family import Family
 from beliefnet.formats.json_records import Record
+from beliefnet.formats.numbers import as_array
 from beliefnet.local.decision_graph import DecisionGraph
 from beliefnet.local.gaussian import Gaussian
-from beliefnet.local.node import Node, parent_names
+from beliefnet.local.node import Node
 from beliefnet.local.noisy import NoisyMax
 from beliefnet.local.sketch import OpenVariable, Opinion, Sketch, partly_stated
-from beliefnet.local.table import Table
+from beliefnet.local.table import Table, checked_numbers, split_tables
 
 
 class _NodeRecord(Record):
@@ -34,11 +36,14 @@ class _NodeRecord(Record):
                 raise unknown_name("parent", name, variables, f"of {self.name!r}")
             if not variables[name].states:
                 raise InputError(f"The parent {name!r} of {self.name!r} has no states.")
-        return Family(variables[self.name], [variables[name] for name in self.parents])
+        return Family(variables[self.name], tuple([variables[name] for name in self.parents]))
+
+    def check_count(self, values: Sequence[float], count: int) -> None:
+        if len(values) != count:
+            raise InputError(f"{self.name!r} needs {count:,} values, not {len(values):,}.")
 
     def shaped(self, values: Sequence[float], shape: Sequence[int]) -> Any:
-        if len(values) != prod(shape):
-            raise InputError(f"{self.name!r} needs {prod(shape):,} values, not {len(values):,}.")
+        self.check_count(values, prod(shape))
         return np.array(values).reshape(shape)
 
 
@@ -56,14 +61,13 @@ class TableRecord(_NodeRecord, tag="table"):
         return record
 
     def node(self, variables: Mapping[str, Variable]) -> Node:
+        """A table with open rows. `nodes_of` makes the others together."""
         family = self.family(variables)
-        table_cells(family)
+        family.table_cells()
         if self.probabilities is None:
-            return family.table(None)
-        table = self.shaped(self.probabilities, [*family.parent_sizes, family.child.size])
-        if self.stated is None:
-            return Table(self.name, family.child.labels, table, self.parents)
-        stated = self.shaped(self.stated, family.parent_sizes)
+            return Table(self.name, family.child.labels, None, self.parents)
+        table = self.shaped(self.probabilities, family.shape)
+        stated = self.shaped(self.stated or [], family.parent_sizes)
         return partly_stated(family.child, self.parents, table, stated)
 
 
@@ -82,7 +86,7 @@ class GaussianRecord(_NodeRecord, tag="gaussian"):
 
     def node(self, variables: Mapping[str, Variable]) -> Node:
         family = self.family(variables)
-        table_cells(family)
+        family.table_cells()
         if self.mean is None and self.sd is None:
             return Gaussian(self.name, None, None, self.weights, self.parents)
         shape = family.parent_sizes
@@ -131,7 +135,7 @@ class NoisyRecord(_NodeRecord, tag="noisy_max", kw_only=True):
 
     def node(self, variables: Mapping[str, Variable]) -> Node:
         family = self.family(variables)
-        if len(parent_names(self.name, self.parents)) != len(self.causes):
+        if len(self.parents) != len(self.causes):
             raise InputError(f"{self.name!r} needs a list of effects for each parent.")
         causes = {
             parent.name: self.shaped(values, [parent.size, family.child.size])
@@ -174,3 +178,29 @@ def node_record(node: Node) -> NodeRecord:
 
 def variables_of(records: Sequence[NodeRecord]) -> dict[str, Variable]:
     return {record.name: record.variable() for record in records}
+
+
+def nodes_of(records: Sequence[NodeRecord], variables: Mapping[str, Variable]) -> list[Node]:
+    nodes: dict[int, Node] = {}
+    families: dict[int, Family] = {}
+    parts: list[Floats] = []
+    for index, record in enumerate(records):
+        if isinstance(record, TableRecord) and record.probabilities and record.stated is None:
+            family = families[index] = record.family(variables)
+            if not family.child.states:
+                raise InputError(f"{record.name!r} has no states.")
+            record.check_count(record.probabilities, family.table_cells())
+            parts.append(as_array(record.probabilities))
+        else:
+            nodes[index] = record.node(variables)
+    if parts:
+        listed = list(families.values())
+        shapes = [family.shape for family in listed]
+        numbers = checked_numbers(
+            np.concatenate(parts), shapes, lambda i, at: listed[i].describe(at)
+        )
+        for index, family, table in zip(
+            families, listed, split_tables(numbers, shapes), strict=True
+        ):
+            nodes[index] = Table.trusted(family.child, family.parents, table)
+    return [nodes[index] for index in range(len(records))]

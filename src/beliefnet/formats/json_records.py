@@ -30,15 +30,19 @@ def counted(data: Raw) -> Raw:
 def check_columns(columns: Iterable[Column], schema: Schema) -> None:
     """Kernels trust the codes that columns give, so each must fit its variable."""
     for column in columns:
-        if column.name not in schema.positions:
+        if (position := schema.positions.get(column.name)) is None:
             continue
-        variable = schema.named(column.name)
+        variable = schema.variables[position]
         kinds = ("continuous",) if variable.is_continuous else ("discrete", "binned")
         if (
             column.kind not in (*kinds, "ignored")
             or (column.cuts and len(column.cuts) >= variable.size)
-            or list(column.cuts) != sorted(column.cuts)
-            or (variable.states and column.blank_state not in (None, *variable.states))
+            or (column.cuts and list(column.cuts) != sorted(column.cuts))
+            or (
+                variable.states
+                and column.blank_state is not None
+                and column.blank_state not in variable.states
+            )
         ):
             raise InputError(f"The column {column.name!r} does not fit its variable.")
 

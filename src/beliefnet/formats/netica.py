@@ -3,42 +3,53 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
-from beliefnet.core.errors import InputError, listing, unknown_name
+from beliefnet.core.errors import BeliefnetError, InputError, listing, unknown_name
 from beliefnet.core.limits import MAX_STATES, check_limit
 from beliefnet.core.progress import warn
 from beliefnet.core.variable import Variable, label
 from beliefnet.data.column import Column
-from beliefnet.formats.builder import Family, NetworkBuilder
-from beliefnet.formats.lines import LineError, at_line, not_modelled
-from beliefnet.formats.numbers import nested, read_count, read_number, written_rows
+from beliefnet.formats.builder import NetworkBuilder, Source
+from beliefnet.formats.family import Family, Written
+from beliefnet.formats.lines import LineError, not_modelled
+from beliefnet.formats.numbers import read_count, read_number, written_nested
 from beliefnet.formats.properties import read_point, written_point
-from beliefnet.formats.scanner import Scanner, find_outside_strings, quoted, split_names, unquoted
+from beliefnet.formats.scanner import (
+    NAME,
+    Scanner,
+    find_outside_strings,
+    phrase,
+    quoted,
+    run_before,
+    split_names,
+    unquoted,
+)
 from beliefnet.formats.spelling import Rules, Spelled, identifier, spell
 from beliefnet.formats.writable import plain_network
-from beliefnet.local.node import Node
 from beliefnet.models.network import Network
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,29}")
 _RULES = Rules(_NAME, _NAME, lambda text: re.sub(r"[^\n -~]", "?", text), parents_first=True)
+_ITEM = phrase(rf"\}}\s*+;?|({NAME})\s*+(=)?")  # a block's end, or a field's or block's start
+_OPENING = phrase(rf"({NAME})?\s*+(?:\(({run_before(')')})\)\s*+)?(\{{)?")
 
 
-@dataclass
+@dataclass(slots=True)
 class _Block:
     """`kind name (classes) { field = value; blocks };`"""
 
     kind: str
     name: str
     line: int
-    classes: list[str] = field(default_factory=list)
-    fields: dict[str, str] = field(default_factory=dict)
-    blocks: list["_Block"] = field(default_factory=list)
+    classes: list[str]
+    fields: dict[str, str]
+    blocks: list["_Block"]
 
     def items(self, key: str) -> list[str]:
-        return split_names(self.fields.get(key, "").strip("()"))
+        return split_names(self.fields[key].strip("()")) if key in self.fields else []
 
     def inner_fields(self, kind: str) -> dict[str, str]:
         found = [block.fields for block in reversed(self.blocks) if block.kind == kind]
@@ -53,14 +64,17 @@ def read(text: str) -> Network:
         net = _read_block(scanner, scanner.take(), 1)
         if scanner.next:
             raise scanner.unexpected("the end of the file after one network")
-    builder = NetworkBuilder(_RULES)
+    builder = NetworkBuilder(_RULES, "(),")
     _annotate(builder, "", net)
     nodes = list(_with_inherited_fields(net))
-    parents = {name for node in nodes for name in node.items("parents")}
+    has_constants = any(node.fields.get("kind", "NATURE") != "NATURE" for node in nodes)
+    parents = {name for node in nodes if has_constants for name in node.items("parents")}
     chance = [node for node in nodes if _is_chance(node, parents)]
     for node in chance:
-        with at_line(node.line):
+        try:
             _add_node(builder, node)
+        except BeliefnetError as error:
+            raise LineError(node.line, error) from None
     network = builder.build()
     _warn_of_changes(nodes, chance)
     return network
@@ -70,22 +84,25 @@ def _read_block(scanner: Scanner, kind: str, depth: int) -> _Block:
     scanner.check_depth(depth)
     if kind == "define":
         scanner.name()
-    block = _Block(kind, line=scanner.line, name="" if scanner.next == "{" else scanner.name())
-    if scanner.accept("("):
-        block.classes = split_names(scanner.until(")"))
-    scanner.expect("{")
-    while not scanner.accept("}"):
-        word = scanner.name()
-        if not scanner.accept("="):
-            block.blocks.append(_read_block(scanner, word, depth + 1))
+    line, opening = scanner.line, scanner.match(_OPENING)
+    if not (opening and opening[3]):
+        raise scanner.unexpected("'{'")
+    classes = split_names(opening[2]) if opening[2] else []
+    block = _Block(kind, unquoted(opening[1] or ""), line, classes, {}, [])
+    while item := scanner.match(_ITEM):
+        word, equals = item.groups()
+        if not word:
+            return block
+        if not equals:
+            block.blocks.append(_read_block(scanner, unquoted(word), depth + 1))
             continue
         value = scanner.until(";")
-        if find_outside_strings(value, "{", 0) >= 0:  # such as `font {shape = "Arial"; size = 9;}`
+        # Such as `font {shape = "Arial"; size = 9;}`
+        if "{" in value and find_outside_strings(value, "{", 0) >= 0:
             scanner.until("}")
             scanner.accept(";")
-        block.fields[word] = unquoted(value.strip())
-    scanner.accept(";")
-    return block
+        block.fields[unquoted(word)] = unquoted(value.rstrip())
+    raise scanner.unexpected("a name")
 
 
 def _with_inherited_fields(net: _Block) -> Iterator[_Block]:
@@ -112,7 +129,7 @@ def _is_chance(node: _Block, parents: set[str]) -> bool:
         return False
     if kind != "NATURE":
         raise not_modelled(node.line, f"{node.name!r} is a {kind.lower()} node")
-    if re.search("[1-9]", node.fields.get("delays", "")):
+    if "delays" in node.fields and re.search("[1-9]", node.fields["delays"]):
         raise not_modelled(node.line, f"{node.name!r} has a link with a time delay")
     if "equation" in node.fields and not _has_table(node):
         raise not_modelled(node.line, f"{node.name!r} has an equation and no table")
@@ -128,13 +145,12 @@ def _has_table(node: _Block) -> bool:
 def _add_node(builder: NetworkBuilder, node: _Block) -> None:
     levels = list(map(_level, node.items("levels")))
     is_binned = node.fields.get("discrete") == "FALSE"
-    variable = Variable(node.name, tuple(_states(node, levels, is_binned)))
+    variable = builder.declare(node.name, tuple(_states(node, levels, is_binned)), node.line)
     if levels and len(levels) != variable.size + is_binned:
         raise InputError(f"The levels of {node.name!r} do not match its {variable.size} states.")
     if is_binned and levels == sorted(levels):
         builder.columns.append(Column(node.name, "binned", variable.labels, tuple(levels[1:-1])))
-    builder.declare(variable, node.line)
-    builder.define(node.name, node.items("parents"), partial(_node, node, levels), node.line)
+    builder.define(node.name, node.items("parents"), _source(node, variable, levels), node.line)
     _annotate(builder, node.name, node)
 
 
@@ -153,12 +169,13 @@ def _states(node: _Block, levels: list[float], is_binned: bool) -> list[str]:
     return [f"state{code}" for code in range(count)]
 
 
-def _node(node: _Block, levels: list[float], family: Family) -> Node:
+def _source(node: _Block, variable: Variable, levels: list[float]) -> Source:
     if "probs" in node.fields:
-        return family.table(family.read_numbers(node.fields["probs"], "(),"))
+        return Written((node.fields["probs"],))
     if "functable" in node.fields:
-        return family.function(node.fields["functable"], partial(_outcome, family.child, levels))
-    return family.uniform()
+        code_of = partial(_outcome, variable, levels)
+        return partial(Family.function, text=node.fields["functable"], code_of=code_of)
+    return Family.uniform
 
 
 def _outcome(variable: Variable, levels: list[float], word: str) -> int:
@@ -181,9 +198,11 @@ def _outcome(variable: Variable, levels: list[float], word: str) -> int:
 
 
 def _annotate(builder: NetworkBuilder, name: str, block: _Block) -> None:
-    position = read_point(block.inner_fields("visual").get("center", ""))
+    position = None
+    if block.blocks:
+        position = read_point(block.inner_fields("visual").get("center", ""))
+        builder.keep_properties(name, block.inner_fields("user"))
     builder.annotate(name, block.fields.get("title", ""), block.fields.get("comment", ""), position)
-    builder.keep_properties(name, block.inner_fields("user"))
 
 
 def _warn_of_changes(nodes: list[_Block], chance: list[_Block]) -> None:
@@ -192,7 +211,9 @@ def _warn_of_changes(nodes: list[_Block], chance: list[_Block]) -> None:
         warn(f"Constants and captions are not variables, and were left out: {listing(constants)}.")
     if uniform := [node.name for node in chance if not _has_table(node)]:
         warn(f"As in Netica, a table that is not given is uniform: {listing(uniform)}.")
-    if observed := [node.name for node in chance if {"evidence", "likelihood"} & set(node.fields)]:
+    if observed := [
+        node.name for node in chance if node.fields.keys() & {"evidence", "likelihood"}
+    ]:
         warn(f"The findings saved for {listing(observed)} are not part of the model.")
 
 
@@ -201,18 +222,19 @@ def write(model: object) -> str:
     network = spelled.network
     name = identifier(spelled.annotation("").title or "Network", "N")
     lines = ["// ~->[DNET-1]->~", "", f"bnet {name} {{", *_annotation_lines(spelled, "", "")]
-    if any(spelled.annotation(name).position for name in network.variables):
+    if any(spelled.annotation(name).position for name in spelled.properties if name):
         lines.append("visual V1 {\n\tdefdispform = BELIEFBARS;\n\tnodelabeling = TITLE;\n\t};")
     for node, original in zip(network.nodes, spelled.originals, strict=True):
-        rows = [f"({row})" for row in written_rows(node.table(), ", ")]
-        lines += ["", f"node {node.name} {{", "\tkind = NATURE;", "\tdiscrete = TRUE;"]
+        lines += [f"\nnode {node.name} {{", "\tkind = NATURE;", "\tdiscrete = TRUE;"]
         lines += ["\tchance = CHANCE;", f"\tstates = ({', '.join(node.variable.labels)});"]
         if node.states != original.states:
             titles = (quoted(_RULES.text(state)) for state in original.labels)
             lines.append(f"\tstatetitles = ({', '.join(titles)});")
         lines.append(f"\tparents = ({', '.join(node.parents)});")
-        lines.append("\tprobs =\n\t\t" + nested(rows, node.table().shape[:-1], ",\n\t\t") + ";")
-        lines += [*_annotation_lines(spelled, node.name, "\t"), "\t};"]
+        lines.append("\tprobs =\n\t\t" + written_nested(node.table(), ", ", ",\n\t\t") + ";")
+        if node.name in spelled.properties:
+            lines += _annotation_lines(spelled, node.name, "\t")
+        lines.append("\t};")
     return "\n".join(lines) + "\n};\n"
 
 

@@ -10,34 +10,60 @@ import numpy as np
 from beliefnet.core.errors import BeliefnetError, InputError
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Variable
-from beliefnet.formats.builder import Family, NetworkBuilder
+from beliefnet.formats.builder import NetworkBuilder
+from beliefnet.formats.family import Content, Family, Written
 from beliefnet.formats.lines import LineError, excerpt, not_modelled
-from beliefnet.formats.numbers import read_numbers, read_rows
-from beliefnet.formats.scanner import Scanner, split_names, split_outside_strings
-from beliefnet.local.node import Node, parent_names
+from beliefnet.formats.numbers import from_child_slowest, read_blocks, read_numbers, written_rows
+from beliefnet.formats.scanner import (
+    WORD_END,
+    Scanner,
+    phrase,
+    run_before,
+    split_names,
+    split_outside_strings,
+)
+from beliefnet.local.node import Node
 from beliefnet.local.noisy import NoisyMax
 
 ReadKey: TypeAlias = Callable[[str, Sequence[Variable]], list[int]]
 """From the text in a row's brackets to the code of each parent's state."""
+Words: TypeAlias = Callable[[Variable], Sequence[str]]
+"""How a row's brackets usually name each state of a parent; none if that needs care."""
 
-_SEPARATORS = ",:="
+SEPARATORS = ",:="
+FAMILY = rf"{WORD_END}(?:\(({run_before(')')})\)\s*+(\{{)?)?"  # after its keyword
+_HEADING = phrase("probability" + FAMILY)
 _SPARE_STATEMENTS = 10_000  # properties, beside the rows
 _KEYWORD = re.compile(r"\s*+([A-Za-z]*+)")
 _FUNCTION = re.compile(r'(?:^|;)\s*+(?:property[\s"]++)?function\b[\s:=]*+(?:is\b\s*+)?(\w*)')
 
 
-def read_heading(scanner: Scanner) -> list[str]:
-    """The child and then the parents in `keyword ( child | parents )`."""
-    text = scanner.after_word(")").lstrip()
-    names = split_names(" ".join(split_outside_strings(text[1:], "|")))
-    if not (text.startswith("(") and names):
-        raise InputError(f"Expected '( child | parents )', found {excerpt(text)}.")
+def read_family(scanner: Scanner, heading: re.Match[str]) -> list[str]:
+    """The child and then the parents in `keyword ( child | parents ) {`, as `FAMILY` found it."""
+    text = heading[1] or ""
+    names = split_names(" ".join(split_outside_strings(text, "|")))
+    if not names:
+        raise scanner.unexpected("'( child | parents )'")
+    if not heading[2]:
+        raise scanner.unexpected("'{'")
     return names
 
 
-def written_heading(node: Node) -> str:
-    given = f" | {', '.join(node.parents)}" if node.parents else ""
-    return f"probability ( {node.name}{given} ) {{"
+def written_block(node: Node, words: Sequence[Sequence[str]], after_key: str, lone: str) -> str:
+    """`words` name each parent's states, and `lone` starts the row of a node without parents."""
+    rows = written_rows(node.table(), ", ")
+    if not words:
+        return f"probability ( {node.name} ) {{\n  {lone} {rows[0]};\n}}"
+    lines = [f"  {key}){after_key}{row};\n" for key, row in zip(_keys(words), rows, strict=True)]
+    return f"probability ( {node.name} | {', '.join(node.parents)} ) {{\n{''.join(lines)}}}"
+
+
+def _keys(words: Sequence[Sequence[str]]) -> list[str]:
+    """The start of each row, up to its closing bracket."""
+    keys = ["(" + word for word in words[0]]
+    for choices in words[1:]:
+        keys = [f"{key}, {word}" for key in keys for word in choices]
+    return keys
 
 
 class RowBlocks:
@@ -45,87 +71,93 @@ class RowBlocks:
     each bracket names and the table that each block holds are remembered.
     """
 
-    def __init__(self, builder: NetworkBuilder, read_key: ReadKey) -> None:
-        self._builder = builder
-        self._read_key = read_key
-        self._known_rows: dict[tuple[object, ...], dict[str, int]] = {}
-        self._known_tables: dict[tuple[object, ...], Floats | None] = {}
+    def __init__(self, builder: NetworkBuilder, read_key: ReadKey, words: Words) -> None:
+        self._builder, self._read_key, self._words = builder, read_key, words
+        self._known_rows: dict[tuple[object, ...], dict[str, int]] = {(): {}}
+        self._known_tables: dict[tuple[object, ...], Content] = {}
 
-    def read(self, scanner: Scanner) -> None:
-        line, names = scanner.line, read_heading(scanner)
-        scanner.expect("{")
-        first_line, body = scanner.line, scanner.until("}")
+    def read(self, scanner: Scanner, line: int) -> bool:
+        """Whether a block came next."""
+        if not (heading := scanner.match(_HEADING)):
+            return False
+        name, *parents = read_family(scanner, heading)
+        body = scanner.until("}")
         function = _FUNCTION.search(body) if "function" in body else None
         if function and function[1] != "max":
-            raise not_modelled(line, f"{names[0]!r} has the function {function[1]!r}")
-        make = partial(self._noisy_max if function else self._node, body, first_line)
-        self._builder.define(names[0], names[1:], make, line, is_table=not function)
+            raise not_modelled(line, f"{name!r} has the function {function[1]!r}")
+        make = partial(self._content, body, line + heading[0].count("\n"), bool(function))
+        self._builder.define(name, parents, make, line, not function)
+        return True
 
-    def _node(self, body: str, line: int, family: Family) -> Node:
-        key = (body, family.child.size, *[parent.states for parent in family.parents])
-        if key not in self._known_tables:
-            self._known_tables[key] = self._sorted(body, line, family).table()
-        return family.table(self._known_tables[key])
-
-    def _noisy_max(self, body: str, line: int, family: Family) -> Node:
-        return self._sorted(body, line, family).noisy_max()
-
-    def _sorted(self, body: str, line: int, family: Family) -> "_Block":
-        known = self._known_rows.setdefault(tuple([p.states for p in family.parents]), {})
-        block = _Block(body, line, family)
-        block.sort_statements(known, self._read_key)
-        return block
+    def _content(self, body: str, line: int, is_noisy: bool, family: Family) -> Content:
+        states = tuple([parent.states for parent in family.parents])
+        if (content := self._known_tables.get(key := (body, family.shape, states))) is not None:
+            return content
+        if (known := self._known_rows.get(states)) is None:
+            keys = (
+                _keys(list(map(self._words, family.parents)))
+                if family.row_count < len(body)
+                else []
+            )
+            known = self._known_rows[states] = {key: row for row, key in enumerate(keys)}
+        block = _Block(body, line, family, known, self._read_key)
+        content = block.noisy_max() if is_noisy else block.table()
+        if not isinstance(content, Node):
+            self._known_tables[key] = content
+        return content
 
 
 class _Block:
     """Single rows override a `table`, which overrides the `default` row."""
 
-    def __init__(self, body: str, line: int, family: Family) -> None:
-        if body.count(";") > family.row_count + _SPARE_STATEMENTS:
+    _default: Floats | None = None
+    _table: str | None = None
+
+    def __init__(
+        self, body: str, line: int, family: Family, known: dict[str, int], read_key: ReadKey
+    ) -> None:
+        self._body, self._line, self._family = body, line, family
+        if len(body) > _SPARE_STATEMENTS and body.count(";") > family.row_count + _SPARE_STATEMENTS:
             raise InputError(
                 f"{family.child.name!r} has far more than its {family.row_count:,} rows."
             )
-        self._statements = split_outside_strings(body, ";")
-        self._line = line
-        self._family = family
-        self._rows: dict[int, int] = {}  # row -> its statement
-        self._texts: list[str] = []
-        self._default: Floats | None = None
-        self._table: Floats | None = None
-
-    def sort_statements(self, known: dict[str, int], read_key: ReadKey) -> None:
-        rows, texts = self._rows, self._texts
-        for index, statement in enumerate(self._statements):
+        self._rows = rows = dict[int, str]()
+        statements = split_outside_strings(body, ";")
+        if not statements[-1].strip():
+            statements.pop()
+        for index, statement in enumerate(statements):
             key, _, numbers = statement.rpartition(")")
             try:
-                row = known.get(key)
-                if row is None:
-                    if not key.lstrip().startswith("("):
+                if (row := known.get(key := key.lstrip())) is None:
+                    if not key.startswith("("):
                         self._read_other(statement)
                         continue
-                    row = known[key] = self._row_of(
-                        read_key(key.lstrip()[1:], self._family.parents)
-                    )
+                    if (row := known.get("(" + key[1:].strip())) is None:
+                        row = self._row_of(read_key(key[1:], family.parents))
+                    known[key] = row
                 if row in rows:
                     raise InputError(f"{self._describe(row)} is given twice.")
             except BeliefnetError as error:
                 raise LineError(self._line_of(index), error) from None
-            rows[row] = index
-            texts.append(numbers)
+            rows[row] = numbers
 
-    def table(self) -> Floats | None:
-        """Rows x states; `None` for an empty block."""
-        rest = self._default if self._table is None else self._table
-        if not self._rows and rest is None:
-            return None
-        table = np.empty((self._family.row_count, self._family.child.size))
-        if rest is not None:
-            table[:] = rest
-        elif len(self._rows) < len(table):
-            missing = next(row for row in range(len(table)) if row not in self._rows)
+    def table(self) -> Content:
+        family, rows = self._family, self._rows
+        if self._table is None and len(rows) == family.row_count:
+            return Written(tuple(map(rows.__getitem__, range(len(rows)))), None, self._listed_rows)
+        if self._table is not None and not rows:
+            return Written((self._table,), from_child_slowest if family.parents else None)
+        rest = self._default
+        if self._table is not None:
+            rest = from_child_slowest(family.read_numbers(self._table, SEPARATORS))
+        if rest is None:
+            if not rows:
+                return family.blank()
+            missing = next(row for row in range(family.row_count) if row not in rows)
             raise InputError(f"{self._describe(missing)} is missing, and there is no default.")
-        if self._rows:
-            table[list(self._rows)] = self._listed_rows()
+        table = np.empty((family.row_count, family.child.size))
+        table[:] = rest
+        table[list(rows)] = self._listed_rows()
         return table
 
     def noisy_max(self) -> Node:
@@ -135,7 +167,6 @@ class _Block:
             raise InputError(
                 f"With 'function max', {child.name!r} needs a leak row and no default."
             )
-        parent_names(child.name, self._family.parent_names)
         listed = dict(zip(self._rows, self._listed_rows(), strict=True))
         leak, step = listed.pop(0), self._family.row_count
         causes: dict[str, dict[str, Floats]] = {}
@@ -150,18 +181,18 @@ class _Block:
         return NoisyMax(child.name, child.labels, causes, leak)
 
     def _listed_rows(self) -> Floats:
-        distinct: dict[str, int] = {}
-        which = [distinct.setdefault(text, len(distinct)) for text in self._texts]
-        numbers = read_rows(list(distinct), self._family.child.size, _SEPARATORS)
-        if numbers is not None:
-            return numbers.take(which, axis=0)
-        return np.array(list(map(self._checked_row, self._rows, self._texts)))
+        size, texts = self._family.child.size, list(self._rows.values())
+        numbers = read_blocks(texts, [size] * len(texts), SEPARATORS)
+        if numbers is None:
+            numbers = np.array(list(map(self._checked_row, self._rows, texts)))
+        return numbers.reshape(-1, size)
 
     def _checked_row(self, row: int, text: str) -> Floats:
         try:
-            return read_numbers(text, self._family.child.size, self._describe(row), _SEPARATORS)
+            return read_numbers(text, self._family.child.size, self._describe(row), SEPARATORS)
         except BeliefnetError as error:
-            raise LineError(self._line_of(self._rows[row]), error) from None
+            ends = [one.rpartition(")")[2] for one in split_outside_strings(self._body, ";")]
+            raise LineError(self._line_of(ends.index(text)), error) from None
 
     def _read_other(self, statement: str) -> None:
         match = _KEYWORD.match(statement)
@@ -172,10 +203,9 @@ class _Block:
             return
         if keyword == "default" and self._default is None:
             what = f"The default row of {child.name!r}"
-            self._default = read_numbers(rest, child.size, what, _SEPARATORS)
+            self._default = read_numbers(rest, child.size, what, SEPARATORS)
         elif self._table is None and (keyword == "table" or not (keyword or self._family.parents)):
-            # In a whole table the child changes slowest.
-            self._table = self._family.read_numbers(rest).reshape(child.size, -1).T
+            self._table = rest
         else:
             raise InputError(f"Expected a row of {child.name!r}, found {excerpt(statement)}.")
 
@@ -186,13 +216,13 @@ class _Block:
         return row
 
     def _describe(self, row: int) -> str:
-        given = []
+        codes = []
         for parent in reversed(self._family.parents):
             row, code = divmod(row, parent.size)
-            given.append(f"{parent.name}={parent.labels[code]}")
-        return f"The row of {self._family.child.name!r} for {', '.join(reversed(given))}"
+            codes.append(code)
+        return self._family.describe(codes[::-1])
 
     def _line_of(self, index: int) -> int:
-        statement = self._statements[index]
-        before = [*self._statements[:index], statement[: len(statement) - len(statement.lstrip())]]
+        *before, statement = split_outside_strings(self._body, ";")[: index + 1]
+        before.append(statement[: len(statement) - len(statement.lstrip())])
         return self._line + sum(text.count("\n") for text in before)

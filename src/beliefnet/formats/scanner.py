@@ -1,10 +1,9 @@
 """The tokens of the text formats: BIF, DSC, Hugin NET, Netica DNE and UAI."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
 
 from beliefnet.core.errors import BeliefnetError
 from beliefnet.core.limits import MAX_STATES, check_limit
@@ -12,49 +11,75 @@ from beliefnet.formats.limits import MAX_NESTING
 from beliefnet.formats.lines import LineError, excerpt
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
-SLASH_COMMENTS = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
+_LETTER = r'[^\s"{}()\[\];,|=]'
+NAME = rf"(?:{STRING}|{_LETTER}++)"
+WORD_END = rf"(?!{_LETTER})\s*+"
 _PUNCTUATION = frozenset("{}()[];,|=")
 
-_TOKEN = re.compile(rf'\s*+({STRING}?|[^\s"{{}}()\[\];,|=]++|.|\Z)', re.DOTALL)
-_NAME = re.compile(rf'{STRING}?|[^\s,"]++', re.DOTALL)
+_SPACE = re.compile(r"\s*+")
+_TOKEN = re.compile(rf"({STRING}?|{_LETTER}++|.|\Z)\s*+", re.DOTALL)
+_LISTED = re.compile(rf'({STRING}?|[^\s,"]++)', re.DOTALL)
 _ESCAPE = re.compile(r'\\(?:\n[ \t]*(?:\\\|)?|["\\nrt])')
 _ESCAPED = {'"': '"', "\\": "\\", "n": "\n", "r": "\r", "t": "\t", "\n": ""}
 _ESCAPES = str.maketrans({char: "\\" + code for code, char in _ESCAPED.items() if char})
 
 
-class Scanner:
-    """A cursor with one token of look-ahead. Long runs are taken whole, with `until`."""
+def phrase(pattern: str) -> re.Pattern[str]:
+    """Several tokens that `Scanner.match` takes at once."""
+    return re.compile(rf"(?:{pattern})\s*+", re.DOTALL)
 
-    def __init__(self, text: str, comments: str = SLASH_COMMENTS) -> None:
-        self._text = without_comments(text, comments)
-        self._line, self._counted = 1, 0
-        self._start = self._end = 0
-        self._move_to(0)
+
+def run_before(char: str) -> str:
+    """A pattern for the text up to the next `char` outside strings."""
+    return rf'(?:[^"{re.escape(char)}]++|{STRING})*+'
+
+
+class Scanner:
+    """A cursor at the start of a token. What is common is taken in phrases, and numbers by `until`.
+
+    `comment` opens a comment to the end of the line; "//" brings "/* */" with it.
+    """
+
+    def __init__(self, text: str, comment: str = "//") -> None:
+        self._text = _without_comments(text, comment)
+        self._line, self._counted, self._at = 1, 0, 0
+        self.match(_SPACE)
 
     @property
     def line(self) -> int:
         """The line of the next token."""
-        self._line += self._text.count("\n", self._counted, self._start)
-        self._counted = self._start
+        self._line += self._text.count("\n", self._counted, self._at)
+        self._counted = self._at
         return self._line
 
+    @property
+    def next(self) -> str:
+        """The next token; empty at the end."""
+        match = _TOKEN.match(self._text, self._at)
+        assert match is not None
+        return match[1]
+
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Pass a `phrase`, if it comes next."""
+        if match := pattern.match(self._text, self._at):
+            self._at = match.end()
+        return match
+
     def take(self) -> str:
-        token = self.next
-        if not token:
+        match = self.match(_TOKEN)
+        if not (match and match[1]):
             raise LineError(self.line, "The file ends too early.")
-        self._move_to(self._end)
-        return token
+        return match[1]
 
     def accept(self, token: str) -> bool:
-        found = self.next == token
+        found = self._text.startswith(token, self._at) and self.next == token
         if found:
-            self._move_to(self._end)
+            self.match(_TOKEN)
         return found
 
     def expect(self, token: str) -> None:
-        if self.next != token:
+        if not self.accept(token):
             raise self.unexpected(repr(token))
-        self._move_to(self._end)
 
     def name(self) -> str:
         """A word or a string."""
@@ -64,23 +89,21 @@ class Scanner:
 
     def until(self, closer: str) -> str:
         """The text up to the next `closer` outside strings, which is passed too."""
-        end = find_outside_strings(self._text, closer, self._start)
+        start, end = self._at, find_outside_strings(self._text, closer, self._at)
         if end < 0:
-            raise LineError(self.line, f"A closing {closer!r} or quotation mark is missing.")
-        run = self._text[self._start : end]
-        self._move_to(end + 1)
-        return run
+            raise self.unclosed(closer)
+        self._at = end + 1
+        self.match(_SPACE)
+        return self._text[start:end]
 
-    def after_word(self, closer: str) -> str:
-        """As `until`, after passing the next token."""
-        self._start = self._end
-        return self.until(closer)
+    def rest(self) -> str:
+        """All that is left, which is not passed."""
+        return self._text[self._at :]
 
     def words(self, count: int) -> str:
         """The text of up to `count` runs between white space."""
-        match = re.compile(rf"(?:\s*+\S++){{0,{count}}}+").match(self._text, self._start)
+        match = self.match(phrase(rf"(?:\s*+\S++){{0,{count}}}+"))
         assert match is not None
-        self._move_to(match.end())
         return match[0]
 
     @contextmanager
@@ -89,7 +112,7 @@ class Scanner:
         try:
             yield
         except BeliefnetError as error:
-            raise LineError(self._text.count("\n", 0, self._passed) + 1, error) from None
+            raise LineError(self._text[: self._at].rstrip().count("\n") + 1, error) from None
 
     def skip_block(self) -> None:
         """Pass a `{ ... }`, with the blocks inside it."""
@@ -106,31 +129,33 @@ class Scanner:
         found = excerpt(self.next) if self.next else "the end of the file"
         return LineError(self.line, f"Expected {wanted}, found {found}.")
 
-    def _move_to(self, position: int) -> None:
-        match = _TOKEN.match(self._text, position)
-        assert match is not None
-        self.next = match[1]  # empty at the end
-        self._passed = position
-        self._start, self._end = match.span(1)
+    def unclosed(self, closer: str) -> LineError:
+        return LineError(self.line, f"A closing {closer!r} or quotation mark is missing.")
 
 
-def without_comments(text: str, comments: str) -> str:
+def _without_comments(text: str, opener: str) -> str:
     """The text with each comment replaced by its line breaks."""
-    if comments[0] not in text:
+    if opener[0] not in text:
         return text
 
     def replace(match: re.Match[str]) -> str:
         return match[0] if match[0][0] == '"' else "\n" * match[0].count("\n") or " "
 
-    # An unclosed string runs to the end, so that no text is scanned twice.
-    return re.sub(rf"{STRING}?|{comments}", replace, text, flags=re.DOTALL)
+    # Past the last string, where most files have their numbers, a far faster search will do.
+    comments, cut = rf"{opener}[^\n]*+", text.find("\n", text.rfind('"') + 1)
+    if opener == "//" and "/*" in text:
+        comments, cut = rf"{comments}|/\*.*?(?:\*/|\Z)", -1
+    head, tail = (text, "") if cut < 0 else (text[:cut], text[cut:])
+    if opener[0] in head:  # an unclosed string runs to the end, so that no text is scanned twice
+        head = re.sub(rf"{STRING}?|{comments}", replace, head, flags=re.DOTALL)
+    return head + re.sub(comments, "", tail)
 
 
 def find_outside_strings(text: str, char: str, start: int) -> int:
     end = text.find(char, start)
     if end < 0 or text.find('"', start, end) < 0:
         return end
-    match = _run_before(char).match(text, start)
+    match = _run_through(char).match(text, start)
     return match.end() - 1 if match else -1
 
 
@@ -141,9 +166,9 @@ def split_outside_strings(text: str, char: str) -> list[str]:
 def split_names(text: str, keep_quotes: bool = False) -> list[str]:
     """The words and strings between commas and white space."""
     if '"' not in text:
-        names = text.replace(",", " ").split(maxsplit=MAX_STATES + 1)
+        names = text.replace(",", " ").split(None, MAX_STATES + 1)
     else:
-        names = [match[0] for match in islice(_NAME.finditer(text), MAX_STATES + 1)]
+        names = _LISTED.split(text, MAX_STATES + 1)[1::2]
         names = names if keep_quotes else list(map(unquoted, names))
     if len(names) > MAX_STATES:
         check_limit(MAX_STATES + 1, MAX_STATES, "Names in one list (or more)")
@@ -163,6 +188,11 @@ def quoted(text: str) -> str:
     return f'"{text.translate(_ESCAPES)}"'
 
 
+def quoted_all(labels: Sequence[str], separator: str) -> str:
+    """Labels that are known to need no escapes."""
+    return '"' + f'"{separator}"'.join(labels) + '"'
+
+
 def _runs_between(text: str, char: str) -> Iterator[str]:
     start = 0
     while (end := find_outside_strings(text, char, start)) >= 0:
@@ -172,6 +202,5 @@ def _runs_between(text: str, char: str) -> Iterator[str]:
 
 
 @cache
-def _run_before(char: str) -> re.Pattern[str]:
-    stop = re.escape(char)
-    return re.compile(rf'(?:[^"{stop}]++|{STRING})*+{stop}', re.DOTALL)
+def _run_through(char: str) -> re.Pattern[str]:
+    return re.compile(run_before(char) + re.escape(char), re.DOTALL)

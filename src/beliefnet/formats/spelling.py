@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 from urllib.parse import quote, unquote
 
-from beliefnet.core.graph import children_of
+from beliefnet.core.graph import children_of, lists_parents_first
 from beliefnet.core.variable import Variable
 from beliefnet.data.column import Column
 from beliefnet.local.node import Node
@@ -27,6 +27,7 @@ Properties: TypeAlias = dict[str, str]
 
 _SIGNS = {"<=": "le_", ">=": "ge_", "<": "lt_", ">": "gt_", "≤": "le_", "≥": "ge_", "+": "_plus"}
 _LONGEST_STEM = 24  # Netica allows 30 characters, and a number may follow
+_NO_ANNOTATION = Annotation()
 
 
 @dataclass(frozen=True)
@@ -45,38 +46,40 @@ class Spelled:
 
     network: Network
     originals: list[Variable]  # in the order of `network`
-    properties: dict[str, Properties]  # by variable; the network's own are under ""
+    annotations: dict[str, Annotation]  # by variable; the network's own is under ""
+    # Of the network, under "", and of each variable that has any, or an annotation.
+    properties: dict[str, Properties]
 
     def annotation(self, name: str) -> Annotation:
-        return _annotation(self.network.about, name)
+        return self.annotations.get(name, _NO_ANNOTATION)
 
 
 def spell(network: Network, rules: Rules) -> Spelled:
-    order = _parents_first(network) if rules.parents_first else list(range(len(network.nodes)))
-    is_reordered = order != sorted(order)
+    variables, exact = network.schema.variables, network.about.annotations
+    is_reordered = rules.parents_first and not lists_parents_first(network.structure)
+    order = _parents_first(network) if is_reordered else range(len(variables))
     names = _identifiers(network.variables, rules.name, "v", str.casefold)
+    lists = {variable.labels for variable in variables}
+    stand_ins = {labels: _identifiers(labels, rules.state, "s", str) for labels in lists}
+    is_changed = is_reordered or names or any(stand_ins.values())
     own, own_properties = _spelled_annotation(network.about.annotation, rules)
-    labels, annotations, properties = [], {}, {"": own_properties}
-    for index in order:
-        node = network.nodes[index]
-        name = names.get(node.name, node.name)
-        states = _identifiers(node.variable.labels, rules.state, "s", str)
-        annotations[name], found = _spelled_annotation(_annotation(network.about, node.name), rules)
-        if name != node.name:
-            found[PREFIX + "name"] = _packed({node.name: name})
+    annotations, properties = {"": own}, {"": own_properties}
+    for index in order if is_changed or exact else ():
+        original, states = variables[index].name, stand_ins[variables[index].labels]
+        name = names.get(original, original)
+        annotations[name], found = _spelled_annotation(exact.get(original, _NO_ANNOTATION), rules)
+        if name != original:
+            found[PREFIX + "name"] = _packed({original: name})
         if states:
             found[PREFIX + "states"] = _packed(states)
         if is_reordered:
             found[PREFIX + "order"] = str(index)
-        labels.append(states)
-        properties[name] = found
-    about = About(annotation=own, annotations=annotations)
-    if is_reordered or names or any(labels):
-        pairs = zip(order, labels, strict=True)
-        spelled = Network([_relabelled(network.nodes[i], names, new) for i, new in pairs], about)
-    else:
-        spelled = Network.of_bound(network.schema, network.nodes, network.structure, about)
-    return Spelled(spelled, [network.schema[index] for index in order], properties)
+        if found or original in exact:
+            properties[name] = found
+    if is_changed:
+        nodes = [network.nodes[index] for index in order]
+        network = Network([_relabelled(n, names, stand_ins[n.variable.labels]) for n in nodes])
+    return Spelled(network, [variables[index] for index in order], annotations, properties)
 
 
 def restore(network: Network, properties: Mapping[str, Properties], rules: Rules) -> Network:
@@ -86,23 +89,29 @@ def restore(network: Network, properties: Mapping[str, Properties], rules: Rules
         return properties.get(name, {}).get(PREFIX + key, "")
 
     def annotation(name: str) -> Annotation:
-        shown = _annotation(network.about, name)
+        about = network.about
+        shown = about.annotations.get(name, _NO_ANNOTATION) if name else about.annotation
+        if name not in properties:
+            return shown
         texts = {"title": shown.title, "notes": shown.notes}
         for key, text in texts.items():
             if (exact := unquote(found(name, key))) and rules.text(exact) == text:
                 texts[key] = exact
-        title = "" if texts["title"] == rules.text(names.get(name, "")) else texts["title"]
+        title = "" if texts["title"] == rules.text(originals.get(name, "")) else texts["title"]
         return Annotation(title, texts["notes"], shown.position)
 
-    names = {name: exact_name(name, properties.get(name, {})) for name in network.variables}
+    originals = {name: exact_name(name, one) for name, one in properties.items() if name}
+    names = {name: other for name, other in originals.items() if other != name}
     nodes = [_relabelled(n, names, _unpacked(found(n.name, "states"))) for n in network.nodes]
     places = [found(name, "order").zfill(9) for name in network.variables]
     order = sorted(range(len(nodes)), key=places.__getitem__)
-    annotations = {names[name]: annotation(name) for name in network.variables}
+    annotations = {names.get(name, name): annotation(name) for name in network.variables}
     about = About(
-        columns=tuple(replace(one, name=names[one.name]) for one in own_readings(network)),
+        columns=tuple(
+            replace(one, name=names.get(one.name, one.name)) for one in own_readings(network)
+        ),
         annotation=annotation(""),
-        annotations={name: one for name, one in annotations.items() if one != Annotation()},
+        annotations={name: one for name, one in annotations.items() if one != _NO_ANNOTATION},
     )
     return Network([nodes[index] for index in order], about)
 
@@ -154,14 +163,14 @@ def _identifiers(
 
 
 def _relabelled(node: Node, names: dict[str, str], states: Mapping[str, str]) -> Node:
-    node = copy(node.renamed(names))
-    if node.states:
-        node.variable = Variable(node.name, tuple(states.get(one, one) for one in node.states))
+    if names and not names.keys().isdisjoint((node.name, *node.all_parents)):
+        node = node.renamed(names)
+    if states and node.states:
+        node = copy(node)
+        node.variable = Variable(
+            node.name, tuple([states.get(one, one) for one in node.variable.labels])
+        )
     return node
-
-
-def _annotation(about: About, name: str) -> Annotation:
-    return about.annotations.get(name, Annotation()) if name else about.annotation
 
 
 def _spelled_annotation(exact: Annotation, rules: Rules) -> tuple[Annotation, Properties]:
@@ -197,5 +206,5 @@ def _packed(stand_ins: Mapping[str, str]) -> str:
 
 
 def _unpacked(packed: str) -> dict[str, str]:
-    pairs = (pair.partition(":") for pair in packed.split(",") if pair)
+    pairs = [pair.partition(":") for pair in packed.split(",") if pair]
     return {name: unquote(text) for name, _, text in pairs}

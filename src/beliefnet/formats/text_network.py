@@ -1,18 +1,20 @@
 """The plain text network that an expert types: arcs, states and probabilities by name."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
-from itertools import pairwise, product
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import compress, pairwise, product
 from math import prod
 
 from beliefnet.core.errors import BeliefnetError, InputError, unknown_name
 from beliefnet.core.limits import MAX_STATES, check_limit
 from beliefnet.core.variable import Variable
-from beliefnet.formats.builder import Family, NetworkBuilder
+from beliefnet.formats.builder import NetworkBuilder
+from beliefnet.formats.family import Family
 from beliefnet.formats.limits import MAX_FILE_ARCS, MAX_FILE_CELLS, MAX_FILE_VARIABLES
 from beliefnet.formats.lines import LineError, at_line, excerpt
-from beliefnet.formats.numbers import read_number
+from beliefnet.formats.numbers import read_number, read_plain, written_rows
 from beliefnet.formats.scanner import STRING, quoted, unquoted
 from beliefnet.formats.writable import plain_network
 from beliefnet.local.node import Node
@@ -29,36 +31,31 @@ _PLAIN = re.compile(r"[\w.+/%'?-]+(?: [\w.+/%'?-]+)*")
 _FORMS = "'cause -> effect', 'name: state, state' or 'P(name = state | parent = state) = 0.3'"
 
 
-class _Line:
-    """A line with its comment cut off, and each quoted name replaced by a placeholder."""
+class _Names:
+    """Quoted names are set aside, so that every sign left in a line means something."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self) -> None:
         self._strings: list[str] = []
-        self.text = _STRING_OR_COMMENT.sub(self._set_aside, text).strip()
+        self._placeholders: dict[str, str] = {}
+
+    def bare(self, line: str) -> str:
+        """The line with its comment cut off, and each quoted name replaced by a placeholder."""
+        if '"' in line or "#" in line or "\0" in line or not line.isascii():
+            line = _STRING_OR_COMMENT.sub(self._set_aside, line)
+        return line.strip()
 
     def name(self, part: str) -> str:
         part = part.strip()
-        if match := _PLACEHOLDER.fullmatch(part):
-            return self._strings[int(match[1])]
         if not part:
             raise InputError("A name or state is missing.")
-        if "\0" in part:
+        if "\0" not in part:
+            return part
+        if not (match := _PLACEHOLDER.fullmatch(part)):
             raise InputError("Put the whole name in quotation marks, or a comma between names.")
-        return part
+        return self._strings[int(match[1])]
 
-    def parts(self, text: str) -> list[str]:
-        check_limit(text.count(","), MAX_STATES, "Commas in one list")
-        return text.split(",")
-
-    def names(self, text: str) -> list[str]:
-        return list(map(self.name, self.parts(text)))
-
-    def pairs(self, text: str, sign: str, form: str) -> Iterator[tuple[str, str]]:
-        for part in self.parts(text):
-            left, found, right = part.partition(sign)
-            if not found:
-                raise InputError(f"Expected {form!r}, found {excerpt(part)}.")
-            yield self.name(left), right
+    def listed(self, text: str) -> list[str]:
+        return list(map(self.name, _parts(text)))
 
     def _set_aside(self, match: re.Match[str]) -> str:
         token = match[0]
@@ -66,8 +63,73 @@ class _Line:
             return ""
         if len(token) == 1:
             raise InputError(f"The line has a stray {token!r}.")
-        self._strings.append(unquoted(token) if token[0] == '"' else token[1:-1])
-        return f"\0{len(self._strings) - 1}\0"
+        if token not in self._placeholders:
+            self._placeholders[token] = f"\0{len(self._strings)}\0"
+            self._strings.append(unquoted(token) if token[0] == '"' else token[1:-1])
+        return self._placeholders[token]
+
+
+class _Subject:
+    """What the lines on one variable say. They repeat their words, so each is looked up once."""
+
+    def __init__(
+        self, variable: Variable, parent: Callable[[str], Variable], names: _Names
+    ) -> None:
+        self.opinions: dict[frozenset[tuple[str, str]], tuple[Opinion, int]] = {}
+        self._variable, self._parent, self._names = variable, parent, names
+        self._conditions: dict[str, tuple[str, str]] = {}
+        self._labels: dict[tuple[str, ...], tuple[str, ...]] = {}
+
+    def add(self, state: str | None, conditions: str | None, numbers: str, line: int) -> None:
+        parts = [] if conditions is None else _parts(conditions)
+        pairs = [self._conditions.get(part) or self._condition(part) for part in parts]
+        given = dict(pairs)
+        if len(given) < len(pairs):
+            raise InputError(f"{_repeated([name for name, _ in pairs])!r} is named twice.")
+        labels, words = self._row(numbers) if state is None else (self._states((state,)), [numbers])
+        values = read_plain(words)
+        if values is None or min(values) < 0 or max(values) > 1:
+            values = list(map(_probability, words))
+        key = frozenset(pairs)
+        if key not in self.opinions:
+            self.opinions[key] = Opinion(given, {}), line
+        opinion = self.opinions[key][0]
+        earlier = list(opinion.probabilities)
+        opinion.probabilities.update(zip(labels, values, strict=True))
+        if len(opinion.probabilities) < len(earlier) + len(labels):
+            label = _repeated([*earlier, *labels])
+            raise InputError(
+                f"{opinion.describe(self._variable.name)} is given twice for {label!r}."
+            )
+
+    def _condition(self, text: str) -> tuple[str, str]:
+        left, equals, state = text.partition("=")
+        if not equals:
+            raise InputError(f"Expected 'parent = state', found {excerpt(text)}.")
+        parent = self._parent(self._names.name(left))
+        pair = self._conditions[text] = parent.name, _state(parent, self._names.name(state))
+        return pair
+
+    def _row(self, text: str) -> tuple[Sequence[str], Sequence[str]]:
+        parts, variable = _parts(text), self._variable
+        if ":" in text:
+            states, colons, words = zip(*[part.partition(":") for part in parts], strict=True)
+            if "" in colons:
+                found = excerpt(parts[colons.index("")])
+                raise InputError(f"Expected 'state: probability', found {found}.")
+            return self._states(states), words
+        if len(parts) != variable.size:
+            raise InputError(
+                f"Write 'state: probability' for states of {variable.name!r}, or list its states "
+                "and give one number for each."
+            )
+        return variable.labels, parts
+
+    def _states(self, texts: tuple[str, ...]) -> tuple[str, ...]:
+        if (labels := self._labels.get(texts)) is None:
+            names = map(self._names.name, texts)
+            labels = self._labels[texts] = tuple([_state(self._variable, one) for one in names])
+        return labels
 
 
 class _Reader:
@@ -77,14 +139,15 @@ class _Reader:
         self._variables: dict[str, Variable] = {}
         self._parents: dict[str, dict[str, None]] = {}
         self._lines: dict[str, int] = {}
-        self._opinions: dict[str, dict[frozenset[tuple[str, str]], tuple[Opinion, int]]] = {}
+        self._subjects: dict[str, _Subject] = {}
+        self.names = _Names()
         self._arc_count = 0
 
-    def read_arcs(self, line: _Line, number: int) -> None:
-        steps = _ARROW.split(line.text, MAX_FILE_VARIABLES)
-        if "<-" in line.text or any(":" in step for step in steps):
+    def read_arcs(self, line: str, number: int) -> None:
+        steps = _ARROW.split(line, MAX_FILE_VARIABLES)
+        if "<-" in line or any(":" in step for step in steps):
             raise InputError("Arcs run left to right, on a line of their own: 'cause -> effect'.")
-        for causes, effects in pairwise(map(line.names, steps)):
+        for causes, effects in pairwise(map(self.names.listed, steps)):
             self._arc_count += len(causes) * len(effects)
             check_limit(self._arc_count, MAX_FILE_ARCS, "Arcs")
             for name in (*causes, *effects):
@@ -92,45 +155,40 @@ class _Reader:
             for effect in effects:
                 self._parents[effect].update(dict.fromkeys(causes))
 
-    def read_states(self, line: _Line, number: int) -> None:
-        names, _, states = line.text.partition(":")
-        for name in line.names(names):
+    def read_states(self, line: str, number: int) -> None:
+        names, _, states = line.partition(":")
+        for name in self.names.listed(names):
             self._mention(name, number)
             if self._variables[name].states:
                 raise InputError(f"The states of {name!r} are listed twice.")
             if states.strip():
-                self._variables[name] = Variable(name, tuple(line.names(states)))
+                self._variables[name] = Variable(name, tuple(self.names.listed(states)))
 
-    def read_probabilities(self, line: _Line, number: int) -> None:
-        inside, numbers = _CLOSING.split(line.text.partition("(")[2], 1)
-        subject, bar, conditions = inside.partition("|")
-        name, equals, state = subject.partition("=")
-        variable = self._variable(line.name(name))
-        given: dict[str, str] = {}
-        for parent, value in line.pairs(conditions, "=", "parent = state") if bar else ():
-            if parent in given:
-                raise InputError(f"{parent!r} is named twice.")
-            if parent not in self._parents[variable.name]:
-                self._variable(parent)
-                raise InputError(f"This line needs the arc '{parent} -> {variable.name}'.")
-            given[parent] = _state(self._variables[parent], line.name(value))
-        by_condition = self._opinions.setdefault(variable.name, {})
-        opinion, _ = by_condition.setdefault(frozenset(given.items()), (Opinion(given, {}), number))
-        stated = [(line.name(state), numbers)] if equals else _row(line, variable, numbers)
-        for label, text in stated:
-            if (label := _state(variable, label)) in opinion.probabilities:
-                raise InputError(f"{opinion.describe(variable.name)} is given twice for {label!r}.")
-            opinion.probabilities[label] = _probability(text)
+    def read_probabilities(self, inside: str, numbers: str, number: int) -> None:
+        left, bar, conditions = inside.partition("|")
+        text, equals, state = left.partition("=")
+        if (subject := self._subjects.get(name := self.names.name(text))) is None:
+            subject = _Subject(self._variable(name), partial(self._parent, name), self.names)
+            self._subjects[name] = subject
+        subject.add(state if equals else None, conditions if bar else None, numbers, number)
 
     def network(self) -> Network:
         builder = NetworkBuilder()
         for name, variable in self._variables.items():
-            builder.declare(variable, self._lines[name])
-            opinions = list(self._opinions.get(name, {}).values())
+            builder.declare(name, variable.states, self._lines[name], type(variable))
+            opinions = (
+                list(self._subjects[name].opinions.values()) if name in self._subjects else []
+            )
             line = opinions[0][1] if opinions else self._lines[name]
             parents = list(self._parents[name])
             builder.define(name, parents, partial(_node, opinions), line, is_table=bool(opinions))
         return builder.build()
+
+    def _parent(self, child: str, name: str) -> Variable:
+        parent = self._variable(name)
+        if name not in self._parents[child]:
+            raise InputError(f"This line needs the arc '{name} -> {child}'.")
+        return parent
 
     def _mention(self, name: str, number: int) -> None:
         if name not in self._variables:
@@ -147,39 +205,40 @@ class _Reader:
 def read(text: str) -> Network:
     reader = _Reader()
     probabilities = []
-    for number, match in enumerate(re.finditer(r"^.*", text, re.MULTILINE), 1):
-        try:
-            line = _Line(match[0])
-            if _OPENING.match(line.text) and _CLOSING.search(line.text):
-                probabilities.append((line, number))
-            elif _ARROW.search(line.text):
+    number = 0
+    try:
+        for number, typed in enumerate(re.finditer(r"[^\n]*+\n?", text), 1):
+            if not (line := reader.names.bare(typed[0])):
+                continue
+            if (opening := _OPENING.match(line)) and (closing := _CLOSING.search(line)):
+                inside, numbers = line[opening.end() : closing.start()], line[closing.end() :]
+                probabilities.append((inside, numbers, number))
+            elif _ARROW.search(line):
                 reader.read_arcs(line, number)
-            elif ":" in line.text:
+            elif ":" in line:
                 reader.read_states(line, number)
-            elif line.text:
-                raise InputError(f"Expected {_FORMS}; found {excerpt(match[0])}.")
-        except BeliefnetError as error:
-            raise LineError(number, error) from None
-    for line, number in probabilities:
-        with at_line(number):
-            reader.read_probabilities(line, number)
+            else:
+                raise InputError(f"Expected {_FORMS}; found {excerpt(typed[0])}.")
+        for inside, numbers, number in probabilities:
+            reader.read_probabilities(inside, numbers, number)
+    except BeliefnetError as error:
+        raise LineError(number, error) from None
     return reader.network()
+
+
+def _parts(text: str) -> list[str]:
+    parts = text.split(",", MAX_STATES + 1)
+    if len(parts) > MAX_STATES + 1:
+        check_limit(text.count(","), MAX_STATES, "Commas in one list")
+    return parts
+
+
+def _repeated(names: list[str]) -> str:
+    return Counter(names).most_common(1)[0][0]
 
 
 def _state(variable: Variable, label: str) -> str:
     return variable.labels[variable.code(label)] if variable.states else label
-
-
-def _row(line: _Line, variable: Variable, text: str) -> list[tuple[str, str]]:
-    if ":" in text:
-        return list(line.pairs(text, ":", "state: probability"))
-    numbers = line.parts(text)
-    if len(numbers) != variable.size:
-        raise InputError(
-            f"Write 'state: probability' for states of {variable.name!r}, or list its states and "
-            "give one number for each."
-        )
-    return list(zip(variable.labels, numbers, strict=True))
 
 
 def _probability(text: str) -> float:
@@ -193,56 +252,69 @@ def _probability(text: str) -> float:
 def _node(placed: list[tuple[Opinion, int]], family: Family) -> Node:
     child, parents = family.child, family.parents
     opinions = [opinion for opinion, _ in placed]
-    if child.states and all(parent.states for parent in parents):
+    if not (child.states and all(parent.states for parent in parents)):
+        _check_rows(placed, child)
+        return Sketch(child.name, child.states or None, family.parent_names, opinions)
+    if len(opinions) * family.row_count > MAX_FILE_CELLS:
         rows = sum(prod(p.size for p in parents if p.name not in one.given) for one in opinions)
         check_limit(rows, MAX_FILE_CELLS, f"Rows that the lines for {child.name!r} cover")
+    try:
+        return table_of_opinions(child, parents, opinions)
+    except InputError:
+        _check_rows(placed, child)
+        raise
+
+
+def _check_rows(placed: list[tuple[Opinion, int]], child: Variable) -> None:
     for opinion, number in placed:
         with at_line(number):  # with no states yet, leave room for one that is not named
             opinion.row(
                 child if child.states else Variable(child.name, (*opinion.probabilities, "\0"))
             )
-    if child.states and all(parent.states for parent in parents):
-        return table_of_opinions(child, parents, opinions)
-    return Sketch(child.name, child.states or None, family.parent_names, opinions)
 
 
 def write(model: object) -> str:
     network = plain_network(
         model, "A text network", lambda node: isinstance(node, Table | Sketch), complete=False
     )
-    lines = [f"{_written(v.name)}: {', '.join(map(_written, v.labels))}" for v in network.schema]
+    written = cache(_written)
+    lines = [
+        f"{written(v.name)}: {', '.join(map(written, v.labels))}".rstrip() for v in network.schema
+    ]
     lines.append("")
     for node in network.nodes:
         if node.parents:
-            lines.append(f"{', '.join(map(_written, node.parents))} -> {_written(node.name)}")
+            lines.append(f"{', '.join(map(written, node.parents))} -> {written(node.name)}")
     for node in network.nodes:
-        if rows := list(_written_rows(node)):
+        if rows := _written_rows(node, written):
             lines += ["", *rows]
-    return "".join(line.rstrip(" ") + "\n" for line in lines)
+    return "\n".join(lines) + "\n"
 
 
-def _written_rows(node: Node) -> Iterator[str]:
-    def written(given: list[str], row: Iterator[tuple[str, float]]) -> str:
-        subject = " | ".join([_written(node.name), *([", ".join(given)] if given else [])])
-        return f"P({subject}) = " + ", ".join(f"{state}: {value!r}" for state, value in row)
+def _written_rows(node: Node, written: Callable[[str], str]) -> list[str]:
+    def line(conditions: Sequence[str], row: str) -> str:
+        return (
+            f"P({name} | {', '.join(conditions)}) = {row}" if conditions else f"P({name}) = {row}"
+        )
 
+    name = written(node.name)
     if isinstance(node, Sketch):
-        for opinion in node.opinions:
-            given = [_condition(*pair) for pair in opinion.given.items()]
-            yield written(given, ((_written(s), p) for s, p in opinion.probabilities.items()))
-    elif isinstance(node, Table) and (node.has_numbers or node.stated is not None):
-        states = list(map(_written, node.variable.labels))
-        options = [[_condition(p.name, s) for s in p.labels] for p in node.parent_variables]
-        rows = node.leaves.probabilities.tolist()
-        for key, row, is_stated in zip(
-            product(*options), rows, node.stated_rows().flat, strict=True
-        ):
-            if is_stated:
-                yield written(list(key), zip(states, row, strict=True))
-
-
-def _condition(parent: str, state: str) -> str:
-    return f"{_written(parent)} = {_written(state)}"
+        return [
+            line(
+                [f"{written(parent)} = {written(state)}" for parent, state in one.given.items()],
+                ", ".join(f"{written(s)}: {value!r}" for s, value in one.probabilities.items()),
+            )
+            for one in node.opinions
+        ]
+    if not (isinstance(node, Table) and (node.has_numbers or node.stated is not None)):
+        return []
+    options = [
+        [f"{written(p.name)} = {written(s)}" for s in p.labels] for p in node.parent_variables
+    ]
+    form = ", ".join([written(state).replace("%", "%%") + ": %s" for state in node.variable.labels])
+    rows = [form % tuple(row.split(",")) for row in written_rows(node.stated_table(), ",")]
+    lines = map(line, product(*options), rows)
+    return list(lines if node.stated is None else compress(lines, node.stated.flat))
 
 
 def _written(name: str) -> str:

@@ -3,31 +3,37 @@
 import re
 from decimal import Decimal
 from functools import partial
+from itertools import accumulate
 from math import prod
 
 import numpy as np
 
-from beliefnet.core.errors import listing
+from beliefnet.core.errors import InputError, listing
 from beliefnet.core.limits import MAX_STATES, check_limit
 from beliefnet.core.progress import warn
 from beliefnet.core.types import Floats
-from beliefnet.core.variable import Schema, Variable
-from beliefnet.formats.builder import Family, NetworkBuilder
+from beliefnet.core.variable import Schema
+from beliefnet.formats.builder import NetworkBuilder
 from beliefnet.formats.limits import MAX_FILE_CELLS, MAX_FILE_VARIABLES, MAX_TABLE_PARENTS
 from beliefnet.formats.lines import LineError, at_line, excerpt, not_modelled
-from beliefnet.formats.numbers import from_agrum_order, read_count, read_numbers, written_rows
+from beliefnet.formats.numbers import (
+    from_agrum_order,
+    read_blocks,
+    read_count,
+    read_numbers,
+    written_rows,
+)
 from beliefnet.formats.scanner import Scanner
 from beliefnet.formats.writable import plain_network
-from beliefnet.local.node import Node
-from beliefnet.local.table import ROUNDING
+from beliefnet.local.table import checked_numbers
 from beliefnet.models.network import Network
 
-_COMMENTS = r"#[^\n]*+"
+_COMMENT = "#"
 _AGRUM_SCOPE = re.compile(r"^[0-9 ]+[0-9]   # \S", re.MULTILINE)
 
 
 def read(text: str) -> Network:
-    scanner = Scanner(text, _COMMENTS)
+    scanner = Scanner(text, _COMMENT)
     builder = NetworkBuilder()
     with scanner.placing_errors():
         if scanner.next == "MARKOV":
@@ -36,27 +42,27 @@ def read(text: str) -> Network:
         sizes = _read_variables(scanner, builder)
         scopes = _read_scopes(scanner, len(sizes))
         tables = _read_tables(scanner, [[sizes[index] for index in scope] for scope in scopes])
-        if scanner.next:
-            raise scanner.unexpected("the end of the file")
     is_agrum = "   # " in text and len(_AGRUM_SCOPE.findall(text)) == len(scopes)
-    scopes, arrays = _with_child_last(scopes, [table for table, _ in tables], is_agrum)
-    for scope, array, (_, line) in zip(scopes, arrays, tables, strict=True):
+    cells = [table.size for table in tables]
+    scopes, tables = _with_child_last(scopes, tables, is_agrum)
+    for index, (scope, table) in enumerate(zip(scopes, tables, strict=True)):
         *parents, child = map(str, scope)
-        builder.define(child, parents, partial(_node, array), line)
+        builder.define(child, parents, table, partial(_line_after, scanner, cells, index))
     return builder.build()
 
 
 def _count(scanner: Scanner, what: str, limit: int) -> int:
-    with at_line(scanner.line):
-        count = read_count(scanner.take(), f"the number of {what}")
+    word = scanner.take()
+    count = read_count(word, f"the number of {what}")
+    if count > limit:
         check_limit(count, limit, what.capitalize())
     return count
 
 
 def _index(scanner: Scanner, what: str, count: int) -> int:
-    line, word = scanner.line, scanner.take()
+    word = scanner.take()
     if not (word.isdecimal() and len(word) < 9 and int(word) < count):
-        raise LineError(line, f"Expected {what} from 0 to {count - 1}, found {excerpt(word)}.")
+        raise InputError(f"Expected {what} from 0 to {count - 1}, found {excerpt(word)}.")
     return int(word)
 
 
@@ -67,9 +73,8 @@ def _read_variables(scanner: Scanner, builder: NetworkBuilder) -> list[int]:
     check_limit(sum(sizes), MAX_FILE_CELLS, "States of all variables")
     labels = tuple(map(str, range(max(sizes, default=0))))
     states = {size: labels[:size] for size in set(sizes)}
-    with at_line(line):
-        for index, size in enumerate(sizes):
-            builder.declare(Variable(str(index), states[size]), line)
+    for index, size in enumerate(sizes):
+        builder.declare(str(index), states[size], line)
     return sizes
 
 
@@ -79,25 +84,37 @@ def _read_scopes(scanner: Scanner, count: int) -> list[list[int]]:
         raise LineError(line, f"A Bayesian network of {count} variables needs {count} tables.")
     scopes = []
     for _ in range(count):
-        line, length = scanner.line, _count(scanner, "variables in a table", MAX_TABLE_PARENTS + 1)
+        length = _count(scanner, "variables in a table", MAX_TABLE_PARENTS + 1)
         scopes.append([_index(scanner, "a variable", count) for _ in range(length)])
         if not length:
-            raise LineError(line, "A table needs at least one variable.")
+            raise InputError("A table needs at least one variable.")
     return scopes
 
 
-def _read_tables(scanner: Scanner, shapes: list[list[int]]) -> list[tuple[Floats, int]]:
-    """Each table, with an axis for each variable of its scope, and its line."""
-    check_limit(sum(map(prod, shapes)), MAX_FILE_CELLS, "Cells in all tables")
-    tables = []
-    for index, shape in enumerate(shapes):
-        line, cells = scanner.line, prod(shape)
-        if _count(scanner, "cells", MAX_FILE_CELLS) != cells:
-            raise LineError(line, f"The variables of table {index} give it {cells:,} cells.")
+def _read_tables(scanner: Scanner, shapes: list[list[int]]) -> list[Floats]:
+    """Each with an axis for each variable of its scope. The scanner stays before them."""
+    cells = list(map(prod, shapes))
+    check_limit(sum(cells), MAX_FILE_CELLS, "Cells in all tables")
+    *starts, end = accumulate([count + 1 for count in cells], initial=0)
+    numbers = read_blocks([scanner.rest()], [end], "")
+    if numbers is None or numbers[starts].tolist() != cells:
+        _line_after(scanner, cells, len(cells))
+        raise scanner.unexpected("the end of the file")
+    return [
+        numbers[start + 1 : start + 1 + count].reshape(shape)
+        for start, count, shape in zip(starts, cells, shapes, strict=True)
+    ]
+
+
+def _line_after(scanner: Scanner, cells: list[int], tables: int) -> int:
+    """Pass so many tables, raising the first error in them."""
+    for index, count in enumerate(cells[:tables]):
+        line = scanner.line
         with at_line(line):
-            numbers = read_numbers(scanner.words(cells), cells, f"Table {index}", "")
-        tables.append((numbers.reshape(shape), line))
-    return tables
+            if read_count(scanner.words(1).strip(), "the number of cells") != count:
+                raise InputError(f"The variables of table {index} give it {count:,} cells.")
+            read_numbers(scanner.words(count), count, f"Table {index}", "")
+    return scanner.line
 
 
 def _with_child_last(
@@ -110,29 +127,29 @@ def _with_child_last(
     if is_agrum and any(len(scope) > 2 for scope in scopes):
         warn("The comments show that aGrUM wrote this file, so the first parent changes fastest.")
         return scopes, list(map(from_agrum_order, tables))
-    if not all(map(_has_rows, tables)):
+    if tables and not _have_rows(tables):
         turned = [table.reshape(table.shape[::-1]).T for table in tables]
-        if all(map(_has_rows, turned)):
+        if _have_rows(turned):
             warn("The rows sum to 1 only if the first variable changes fastest, as pgmpy writes.")
             return scopes, turned
     return scopes, tables
 
 
-def _has_rows(table: Floats) -> bool:
-    with np.errstate(all="ignore"):
-        return bool((np.abs(table.sum(axis=-1) - 1) <= ROUNDING).all())
-
-
-def _node(table: Floats, family: Family) -> Node:
-    return family.table(table)
+def _have_rows(tables: list[Floats]) -> bool:
+    shapes = [table.shape for table in tables]
+    try:
+        checked_numbers(np.concatenate(tables, axis=None), shapes, lambda *_: "")
+    except InputError:
+        return False
+    return True
 
 
 def read_evidence(text: str, schema: Schema) -> dict[str, str]:
     """A count and that many pairs; older files start with a number of cases, which must be 1."""
-    scanner = Scanner(text, _COMMENTS)
+    scanner = Scanner(text, _COMMENT)
     evidence: dict[str, str] = {}
     with scanner.placing_errors():
-        words = Scanner(text, _COMMENTS).words(2 * len(schema) + 3).split()
+        words = Scanner(text, _COMMENT).words(2 * len(schema) + 3).split()
         count = _count(scanner, "findings", MAX_FILE_VARIABLES)
         if len(words) != 2 * count + 1:
             if count != 1 or len(words) % 2:
@@ -153,14 +170,14 @@ def write(model: object) -> str:
     named = [
         variable.name
         for index, variable in enumerate(network.schema)
-        if variable != Variable.discrete(str(index), range(variable.size))
+        if variable.name != str(index) or variable.labels != tuple(map(str, range(variable.size)))
     ]
     if named:
         warn(
             f"UAI holds no names: {listing(named)} and their states are numbered from 0, in order."
         )
     count = str(len(network.nodes))
-    lines = ["BAYES", count, " ".join(map(str, network.schema.sizes)), count]
+    lines = ["BAYES", count, " ".join(map(str, network.schema.sizes.tolist())), count]
     for child, parents in enumerate(network.structure):
         lines.append(" ".join(map(str, (len(parents) + 1, *parents, child))))
     for node in network.nodes:

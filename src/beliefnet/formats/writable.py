@@ -5,8 +5,8 @@ from collections.abc import Callable
 from beliefnet.core.errors import InputError, listing
 from beliefnet.core.limits import check_limit
 from beliefnet.core.progress import warn
-from beliefnet.formats.builder import Family, table_cells
-from beliefnet.formats.limits import MAX_FILE_CELLS, MAX_FILE_VARIABLES
+from beliefnet.formats.family import Family
+from beliefnet.formats.limits import MAX_FILE_CELLS, MAX_FILE_VARIABLES, MAX_TABLE_PARENTS
 from beliefnet.formats.spelling import own_readings
 from beliefnet.local.gaussian import Gaussian
 from beliefnet.local.leaves import Linear
@@ -33,7 +33,7 @@ def plain_network(
     """The same distribution in nodes that the format `holds`; others become full tables."""
     network = as_network(model, format_name)
     check_limit(len(network.nodes), MAX_FILE_VARIABLES, "Variables", _WAY_OUT)
-    measured = [variable.name for variable in network.schema if variable.is_continuous]
+    measured = [variable.name for variable in network.schema if variable.states is None]
     if measured and not holds(Gaussian(measured[0], None, None)):
         raise InputError(
             f"{format_name} cannot hold the continuous {listing(measured)}. Use .json or .net."
@@ -43,15 +43,18 @@ def plain_network(
             f"{format_name} needs every probability, and some of {listing(lacking)} are open. "
             "Save it as .json or .txt."
         )
-    cells = sum(
-        table_cells(Family(node.variable, tuple(map(network.schema.named, node.parents))))
-        for node in network.nodes
-        if node.has_numbers and (isinstance(node, Table) or not holds(node))
-    )
+    cells, unheld = 0, set()
+    for node in network.nodes:
+        if isinstance(node, Table) and len(node.parents) <= MAX_TABLE_PARENTS:
+            cells += node.table().size if node.has_numbers else 0
+        elif isinstance(node, Table) or not holds(node):
+            unheld.add(node.name)
+            family = Family(node.variable, tuple(map(network.schema.named, node.parents)))
+            cells += family.table_cells() if node.has_numbers else 0
     check_limit(cells, MAX_FILE_CELLS, "Cells in all tables", _WAY_OUT)
     if read := [column.name for column in own_readings(network)]:
         warn(f"{format_name} keeps no cut points or recodings, as of {listing(read)}; .json does.")
-    if all(map(holds, network.nodes)):
+    if not unheld:
         return network
     nodes = [node if holds(node) else _spelled_out(node) for node in network.nodes]
     return Network(nodes, network.about)

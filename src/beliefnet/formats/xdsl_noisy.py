@@ -6,14 +6,15 @@ of their rows in <parameters>, ending with one that has no effect. The leak's ro
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from beliefnet.core.errors import InputError
-from beliefnet.formats.builder import Family
-from beliefnet.formats.numbers import read_numbers, written_rows
-from beliefnet.formats.xml_tree import Element
-from beliefnet.local.node import Node, parent_names
+from beliefnet.formats.family import Family
+from beliefnet.formats.numbers import read_numbers, written_numbers
+from beliefnet.formats.xml_tree import only_text, text_of
+from beliefnet.local.node import Node
 from beliefnet.local.noisy import NoisyMax
 from beliefnet.local.table import Table
 from beliefnet.models.network import Network
@@ -21,10 +22,9 @@ from beliefnet.models.network import Network
 
 def read_noisy_max(element: Element, family: Family) -> Node:
     child, count = family.child, sum(family.parent_sizes)
-    parent_names(child.name, family.parent_names)
-    strengths = read_numbers(element.text_of("strengths"), count, f"<strengths> of {child.name!r}")
+    strengths = read_numbers(text_of(element, "strengths"), count, f"<strengths> of {child.name!r}")
     what = f"<parameters> of {child.name!r}"
-    numbers = read_numbers(element.only("parameters").text, (count + 1) * child.size, what)
+    numbers = read_numbers(only_text(element, "parameters"), (count + 1) * child.size, what)
     rows, causes, start = numbers.reshape(-1, child.size), {}, 0
     for parent in family.parents:
         states = strengths[start : start + parent.size]
@@ -39,7 +39,7 @@ def noisy_max_lines(node: NoisyMax) -> Iterator[str]:
     orders = [np.argsort(rows[:, -1] == 1, kind="stable") for rows in node.causes.values()]
     rows = [cause[order] for cause, order in zip(node.causes.values(), orders, strict=True)]
     yield f"<strengths>{' '.join(str(state) for order in orders for state in order)}</strengths>"
-    yield f"<parameters>{' '.join(written_rows(np.vstack([*rows, node.leak])))}</parameters>"
+    yield f"<parameters>{written_numbers(np.vstack([*rows, node.leak]))}</parameters>"
 
 
 def fits_genie(node: Node) -> bool:
@@ -52,6 +52,9 @@ def fits_genie(node: Node) -> bool:
 
 def with_states_reversed(network: Network, names: Collection[str]) -> Network:
     """The same distribution, with the states of some variables listed the other way."""
+
+    if not names:
+        return network
 
     def order(name: str) -> slice:
         return slice(None, None, -1 if name in names else 1)
@@ -67,4 +70,4 @@ def with_states_reversed(network: Network, names: Collection[str]) -> Network:
         return NoisyMax(node.name, states, causes, node.leak[own], descending)
 
     about = replace(network.about, columns=())  # they list the states
-    return Network(map(turned, network.nodes), about) if names else network
+    return Network(map(turned, network.nodes), about)

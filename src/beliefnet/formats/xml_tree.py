@@ -1,7 +1,9 @@
 """XML with line numbers and bounded size, in which no entity is expanded or fetched."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from beliefnet.core.errors import BeliefnetError
@@ -13,70 +15,103 @@ DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 FORBIDDEN = r"\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff"  # in XML 1.0, or changed when read
 
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;"})
+_SPECIAL = re.compile('[&<>"\n]')
+_SPACE = " \t\n\r"
 
 
-@dataclass(slots=True)
-class Element:
-    tag: str  # in lower case
-    attributes: dict[str, str]
-    line: int
-    children: list["Element"]
-    text: str = ""  # of an element without children, stripped
-
-    def all(self, tag: str) -> list["Element"]:
-        return [child for child in self.children if child.tag == tag]
-
-    def texts(self, tag: str) -> list[str]:
-        return [child.text for child in self.children if child.tag == tag]
-
-    def text_of(self, tag: str) -> str:
-        """Of the first such child; empty without one."""
-        for child in self.children:
-            if child.tag == tag:
-                return child.text
-        return ""
-
-    def only(self, tag: str) -> "Element":
-        found = self.all(tag)
-        if len(found) != 1:
-            raise LineError(self.line, f"<{self.tag}> needs one <{tag}>, and has {len(found)}.")
-        return found[0]
-
-    def attribute(self, name: str) -> str:
-        if name not in self.attributes:
-            raise LineError(self.line, f"<{self.tag}> lacks the attribute {name!r}.")
-        return self.attributes[name]
+def texts(element: Element, tag: str) -> list[str]:
+    """Of the children with that tag."""
+    return [(child.text or "").strip(_SPACE) for child in element.findall(tag)]
 
 
-def parse(data: bytes, root_tag: str) -> Element:
-    parser = expat.ParserCreate()
-    path = [Element("", {}, 0, [])]
-    pieces: list[str] = []
-    count = 0
+def text_of(element: Element, tag: str) -> str:
+    """Of the first such child; empty without one."""
+    return element.findtext(tag, "").strip(_SPACE)
 
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal count
-        count += 1
-        if count > MAX_XML_ELEMENTS or len(path) > MAX_NESTING:
-            check_limit(len(path), MAX_NESTING, "Levels of nesting")
-            check_limit(count, MAX_XML_ELEMENTS, "XML elements (or more)")
-        element = Element(tag.lower(), attributes, parser.CurrentLineNumber, [])
-        path[-1].children.append(element)
-        path.append(element)
-        pieces.clear()
+
+def only(element: Element, tag: str) -> Element:
+    if len(found := element.findall(tag)) != 1:
+        needs = f"<{element.tag}> needs one <{tag}>".lower()
+        raise LineError(element, f"{needs}, and has {len(found)}.")
+    return found[0]
+
+
+def only_text(element: Element, tag: str) -> str:
+    return (only(element, tag).text or "").strip(_SPACE)
+
+
+def attribute(element: Element, name: str) -> str:
+    if (value := element.get(name)) is None:
+        raise LineError(element, f"<{element.tag}> lacks the attribute {name!r}.")
+    return value
+
+
+@contextmanager
+def parsed(data: bytes, root_tag: str, fold: Callable[[str], str]) -> Iterator[Element]:
+    """The root, with all tags in `fold`'s letter case. In the block, an element is a `Place`."""
+    root = _tree(data, fold)
+    try:
+        if root.tag != root_tag:
+            found = f"the root <{root_tag}>, found <{root.tag}>".lower()
+            raise LineError(root, f"Expected {found}.")
+        yield root
+    except LineError as error:
+        if isinstance(error.line, Element):
+            error.line = _lines(data)[list(root.iter()).index(error.line)]
+        raise
+
+
+def _tree(data: bytes, fold: Callable[[str], str]) -> Element:
+    """Built with no call to Python. Where a limit may be passed, `_lines` looks closely."""
+    if len(data) > MAX_XML_ELEMENTS and data.count(b"<") > MAX_XML_ELEMENTS:
+        _lines(data)
+    parser, builder = expat.ParserCreate(), TreeBuilder()
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
+    try:
+        _run(parser, data)
+    except LineError:
+        _lines(data)
+        raise
+    root = builder.close()
+    level = [root]
+    for _ in range(MAX_NESTING - 1):
+        if not (level := [child for parent in level for child in parent[:] if len(child)]):
+            break
+    else:
+        _lines(data)
+    if (names := "".join(filter(None, parser.intern))) != fold(names):
+        for element in root.iter():
+            element.tag = fold(element.tag)
+    return root
+
+
+def _lines(data: bytes) -> list[int]:
+    """The line of each element, in the order of the file. Checks the limits."""
+    parser, lines, depth = expat.ParserCreate(), [], 0
+
+    def start(*_: object) -> None:
+        nonlocal depth
+        depth += 1
+        lines.append(parser.CurrentLineNumber)
+        check_limit(depth, MAX_NESTING, "Levels of nesting")
+        check_limit(len(lines), MAX_XML_ELEMENTS, "XML elements (or more)")
 
     def end(_: str) -> None:
-        element = path.pop()
-        if pieces and not element.children:
-            element.text = "".join(pieces).strip(" \t\n\r")
+        nonlocal depth
+        depth -= 1
 
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    _run(parser, data)
+    return lines
+
+
+def _run(parser: expat.XMLParserType, data: bytes) -> None:
     def refuse_entity(name: str, *_: object) -> None:
         raise LineError(parser.CurrentLineNumber, f"The XML entity {name!r} is not expanded.")
 
-    parser.buffer_text = parser.specified_attributes = True
-    parser.buffer_size = 1 << 16
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = pieces.append
+    parser.specified_attributes = True
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
         parser.Parse(data, True)
@@ -88,10 +123,8 @@ def parse(data: bytes, root_tag: str) -> Element:
         raise LineError(error.lineno, f"Malformed XML: {reason}.{hint}") from None
     except (LookupError, ValueError) as error:
         raise LineError(1, f"The XML's encoding cannot be read ({error}). Use UTF-8.") from None
-    root = path.pop().children[0]  # the handlers form a cycle, which must not keep the tree
-    if root.tag != root_tag:
-        raise LineError(root.line, f"Expected the root <{root_tag}>, found <{root.tag}>.")
-    return root
+    finally:
+        parser.EntityDeclHandler = parser.SkippedEntityHandler = None  # a cycle would keep the tree
 
 
 def plain_text(text: str) -> str:
@@ -99,8 +132,15 @@ def plain_text(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    return text.translate(_ESCAPES)
+    return text.translate(_ESCAPES) if _SPECIAL.search(text) else text
 
 
 def tagged(tag: str, text: str) -> str:
     return f"<{tag}>{escaped(text)}</{tag}>"
+
+
+def all_tagged(tag: str, items: Sequence[str]) -> str:
+    """An indented line for each."""
+    if _SPECIAL.search("".join(items)):
+        items = list(map(escaped, items))
+    return f"  <{tag}>" + f"</{tag}>\n  <{tag}>".join(items) + f"</{tag}>\n" if items else ""

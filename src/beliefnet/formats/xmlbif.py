@@ -2,17 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from xml.etree.ElementTree import Element
 
-from beliefnet.core.variable import Variable
-from beliefnet.formats.builder import Family, NetworkBuilder
-from beliefnet.formats.lines import at_line, not_modelled
-from beliefnet.formats.numbers import written_rows
+from beliefnet.formats.builder import NetworkBuilder
+from beliefnet.formats.family import Family, Written
+from beliefnet.formats.lines import not_modelled
+from beliefnet.formats.numbers import from_child_slowest, written_rows
 from beliefnet.formats.properties import annotate, read_properties, written_properties
 from beliefnet.formats.spelling import Rules, Spelled, spell
 from beliefnet.formats.writable import plain_network
-from beliefnet.formats.xml_tree import DECLARATION, FORBIDDEN, Element, parse, plain_text, tagged
-from beliefnet.local.node import Node
+from beliefnet.formats.xml_tree import (
+    DECLARATION,
+    FORBIDDEN,
+    all_tagged,
+    escaped,
+    only,
+    only_text,
+    parsed,
+    plain_text,
+    tagged,
+    text_of,
+    texts,
+)
 from beliefnet.models.network import Network
 
 _NAME = re.compile(rf"(?!\s)[^{FORBIDDEN}]+(?<!\s)")
@@ -21,44 +32,44 @@ _RULES = Rules(_NAME, _NAME, lambda text: plain_text(re.sub('[="]', " ", text)))
 
 
 def read(data: bytes) -> Network:
-    network = parse(data, "bif").only("network")
-    builder = NetworkBuilder(_RULES)
-    title = network.text_of("name")
-    found = read_properties(network.texts("property"))
-    annotate(builder, "", found | {"title": "" if title == "unknown" else title})
-    for element in network.children:
-        if element.tag == "variable":
-            _declare(builder, element)
-        elif element.tag in ("definition", "probability"):
-            name = element.only("for").text
-            for tag in ("entry", "default"):
-                if element.all(tag):
-                    raise not_modelled(element.line, f"The table of {name!r} has an <{tag}>")
-            builder.define(name, element.texts("given"), partial(_node, element), element.line)
-        elif element.tag not in ("name", "property"):
-            raise not_modelled(element.line, f"The network has a <{element.tag}>")
-    return builder.build()
+    with parsed(data, "BIF", str.upper) as root:
+        network = only(root, "NETWORK")
+        builder = NetworkBuilder(_RULES)
+        title = text_of(network, "NAME")
+        found = read_properties(texts(network, "PROPERTY"))
+        annotate(builder, "", found | {"title": "" if title == "unknown" else title})
+        for element in network:
+            if element.tag == "VARIABLE":
+                _declare(builder, element)
+            elif element.tag in ("DEFINITION", "PROBABILITY"):
+                _define(builder, element)
+            elif element.tag not in ("NAME", "PROPERTY"):
+                raise not_modelled(element, f"The network has a <{element.tag.lower()}>")
+        return builder.build()
 
 
 def _declare(builder: NetworkBuilder, element: Element) -> None:
-    name = element.only("name").text
-    kind = (
-        element.attributes.get("TYPE") or element.attributes.get("type") or element.text_of("type")
-    )
-    if kind.lower() not in ("", "nature", "chance", "discrete"):
-        raise not_modelled(element.line, f"{name!r} is a {kind} node")
-    with at_line(element.line):
-        variable = Variable(name, tuple(element.texts("outcome") or element.texts("value")))
-    builder.declare(variable, element.line)
-    annotate(builder, name, read_properties(element.texts("property")))
+    name = only_text(element, "NAME")
+    kind = element.get("TYPE") or element.get("type") or text_of(element, "TYPE")
+    if kind.lower() not in ("nature", "", "chance", "discrete"):
+        raise not_modelled(element, f"{name!r} is a {kind} node")
+    states = texts(element, "OUTCOME") or texts(element, "VALUE")
+    builder.declare(name, tuple(states), element)
+    if len(element) > len(states) + 1:
+        annotate(builder, name, read_properties(texts(element, "PROPERTY")))
 
 
-def _node(element: Element, family: Family) -> Node:
-    if not element.all("table"):
-        return family.table(None)
-    rows = family.read_numbers(element.only("table").text)
-    is_old = element.tag == "probability"  # in 0.2, as in BIF, the child changes slowest
-    return family.table(rows.reshape(family.child.size, -1).T if is_old else rows)
+def _define(builder: NetworkBuilder, element: Element) -> None:
+    name, parents = only_text(element, "FOR"), texts(element, "GIVEN")
+    table = element.findtext("TABLE")
+    if table is None or len(element) > len(parents) + 2:
+        for tag in ("ENTRY", "DEFAULT"):
+            if element.findall(tag):
+                raise not_modelled(element, f"The table of {name!r} has an <{tag.lower()}>")
+        table = None if table is None else only_text(element, "TABLE")
+    arrange = from_child_slowest if element.tag == "PROBABILITY" else None  # in 0.2, as in BIF
+    source = Family.blank if table is None else Written((table,), arrange)
+    builder.define(name, parents, source, element)
 
 
 def write(model: object) -> str:
@@ -66,13 +77,14 @@ def write(model: object) -> str:
     lines = [DECLARATION, '<BIF VERSION="0.3">', "<NETWORK>"]
     lines += [tagged("NAME", spelled.annotation("").title or "unknown"), *_properties(spelled, "")]
     for variable in spelled.network.schema:
-        parts = [tagged("NAME", variable.name), *(tagged("OUTCOME", s) for s in variable.labels)]
-        parts += _properties(spelled, variable.name)
-        lines += ['<VARIABLE TYPE="nature">', *(f"  {part}" for part in parts), "</VARIABLE>"]
+        name, outcomes = escaped(variable.name), all_tagged("OUTCOME", variable.labels)
+        if variable.name in spelled.properties:
+            outcomes += "".join([f"  {one}\n" for one in _properties(spelled, variable.name)])
+        lines.append(f'<VARIABLE TYPE="nature">\n  <NAME>{name}</NAME>\n{outcomes}</VARIABLE>')
     for node in spelled.network.nodes:
-        parts = [tagged("FOR", node.name), *(tagged("GIVEN", name) for name in node.parents)]
-        parts += ["<TABLE>", *(f"  {row}" for row in written_rows(node.table())), "</TABLE>"]
-        lines += ["<DEFINITION>", *(f"  {part}" for part in parts), "</DEFINITION>"]
+        family = f"  <FOR>{escaped(node.name)}</FOR>\n{all_tagged('GIVEN', node.parents)}"
+        rows = "\n    ".join(written_rows(node.table()))
+        lines.append(f"<DEFINITION>\n{family}  <TABLE>\n    {rows}\n  </TABLE>\n</DEFINITION>")
     return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
 
 

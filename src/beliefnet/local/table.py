@@ -153,11 +153,13 @@ class Table(PartitionedNode):
         self.stated = None if stated.all() else stated
 
     def _describe_row(self, where: Sequence[int]) -> str:
-        given = ", ".join(
-            f"{parent.name}={parent.labels[code]}"
-            for parent, code in zip(self.parent_variables, where, strict=True)
-        )
-        return f"The row of {self.name!r}" + (f" for {given}" if given else "")
+        return describe_row(self.variable, self.parent_variables, where)
+
+
+def describe_row(variable: Variable, parents: Sequence[Variable], where: Sequence[int]) -> str:
+    pairs = zip(parents, where, strict=True)
+    given = ", ".join(f"{parent.name}={parent.labels[code]}" for parent, code in pairs)
+    return f"The row of {variable.name!r}" + (f" for {given}" if given else "")
 
 
 def bound_nodes(nodes: Iterable[Node], schema: Schema) -> tuple[Node, ...]:
