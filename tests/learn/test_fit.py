@@ -173,3 +173,14 @@ def test_given_arcs_keep_a_skewed_measurement_continuous():
     fitted = bn.fit([("group", "cost")], cases, ess=0)
     mean = fitted.query("cost", {"group": 1})["cost"].mean
     assert mean == pytest.approx(cases["cost"][group == 1].mean())
+
+
+def test_names_in_arcs_find_columns_in_another_letter_case(tmp_path):
+    cases, arcs = rain().sample(200), [("rain", "wet")]
+    loud = cases.rename({"rain": "Rain ", "wet": "WET"})
+    (tmp_path / "arcs.txt").write_text("rain -> wet\n")
+    sketch = bn.load(tmp_path / "arcs.txt")
+    for fitted in bn.fit(arcs, loud), bn.fit(sketch, loud):
+        np.testing.assert_array_equal(fitted.table("wet"), bn.fit(arcs, cases).table("wet"))
+    assert bn.score(arcs, loud) == bn.score(sketch, loud) == bn.score(arcs, cases)
+    assert bn.learn(loud, prior=sketch).arcs == (("rain", "wet"),)

@@ -137,3 +137,9 @@ def test_a_time_limit_returns_a_whole_model(tables):
 def test_bad_counts_are_refused(options):
     with pytest.raises(bn.InputError, match=next(iter(options))):
         bn.learn_mixture({"a": ["x", "y"]}, **options)
+
+
+def test_the_order_of_the_rows_changes_nothing(tables):
+    train, test = tables[0].head(150), tables[1]
+    one, other = (bn.learn_mixture(rows, 2, keep=1) for rows in (train, train.reverse()))
+    np.testing.assert_allclose(one.log_likelihood(test), other.log_likelihood(test))

@@ -1,6 +1,7 @@
 """A user's table to the `Cases` that learners work on."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -18,7 +19,7 @@ from beliefnet.data.kinds import Typist
 from beliefnet.data.measurements import Measurements, NeedsStates
 from beliefnet.data.options import USUAL, ColumnOptions
 from beliefnet.data.raw import RawTable, Weights
-from beliefnet.data.sources import Source, open_source
+from beliefnet.data.sources import Source, open_source, respelled
 from beliefnet.data.states import with_blank_state
 
 
@@ -30,19 +31,23 @@ def read_cases(
     keep_order: bool = False,
     only_declared: bool = False,
     has_arcs: bool = False,
+    named: Sequence[str] = (),
 ) -> Cases:
     """Type and code a table. Variables come in its order, then `declared` ones that it lacks.
 
     `declared` are an expert's or an earlier model's columns. With `only_declared`, any other
     column is left out. With `keep_order`, the cases are one chunk with a row for each row.
     With `has_arcs` no search follows: no measurement is binned so that a search finds its links,
-    and rows that one pass will count are not merged first.
+    and rows that one pass will count are not merged first. `named` variables, declared or not,
+    give their spelling to columns that differ only in letter case or spaces.
     """
     if isinstance(source, Cases):
         return source
     options = options or USUAL
     known = {column.name: column for column in declared}
     opened = open_source(source, options, list(known), keeps_empty_rows=keep_order)
+    if not {*opened.names}.issuperset(named):
+        opened = replace(opened, names=respelled(opened.names, [*known, *named]))
     options.check_names([*opened.names, *known])
     check_matches(opened, declared)
     columns = _left_out(opened.names, options, known, only_declared)

@@ -50,7 +50,7 @@ def open_source(
         opened = _open_file(source, options, Wanted(options.names, known, keeps_empty_rows))
     else:
         opened = _open_table(source)
-    names = _respelled(_renamed(opened, options.names), known)
+    names = respelled(_renamed(opened, options.names), known)
     if not names:
         raise InputError(f"There are no columns in {opened.where}.")
     check_limit(len(names), MAX_COLUMNS, f"Columns in {opened.where}")
@@ -180,7 +180,7 @@ def _renamed(source: Source, names: Any) -> list[str]:
     return given
 
 
-def _respelled(names: list[str], known: Sequence[str]) -> list[str]:
+def respelled(names: list[str], known: Sequence[str]) -> list[str]:
     """A name that differs from an absent known one only in case or spaces takes its spelling."""
     absent = set(known).difference(names)
     if not absent:

@@ -112,7 +112,9 @@ def _read(given: Network | Arcs, source: Any, hidden: object, options: ColumnOpt
             raise unknown_name("hidden variable", column.name, variables, "among the arcs")
     _check_not_ignored(variables, options)
     if isinstance(given, Arcs):
-        cases = read_cases(source, options, unseen, given.needing_states, has_arcs=True)
+        cases = read_cases(
+            source, options, unseen, given.needing_states, has_arcs=True, named=variables
+        )
     else:
         cases = read_cases(
             source,
@@ -121,6 +123,7 @@ def _read(given: Network | Arcs, source: Any, hidden: object, options: ColumnOpt
             lambda discrete, measured: needing_states(given, discrete).intersection(measured),
             only_declared=not any(isinstance(variable, OpenVariable) for variable in given.schema),
             has_arcs=True,
+            named=variables,
         )
     check_hidden(unseen, cases)
     for column in cases.columns:

@@ -14,6 +14,7 @@ from beliefnet.core.progress import progress
 from beliefnet.core.settings import settings
 from beliefnet.core.types import Floats
 from beliefnet.data.cases import Cases
+from beliefnet.learn.canonical import canonical
 from beliefnet.learn.em.loop import Stopping
 from beliefnet.learn.graphs.forest import Forest
 from beliefnet.learn.mixtures.blend import Blend, Component
@@ -60,6 +61,7 @@ def learn_mixture(
     options["local"] = options.get("local") or "tree"
     with settings(threads):
         problem, coded = pose(cases, **options)
+        coded = canonical(coded)
         search = MixtureSearch.of(problem, coded)
         trials = _tried(search, size, members)
         recipes = _recipes(trials, members)

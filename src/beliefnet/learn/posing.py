@@ -47,10 +47,11 @@ def pose(source: Any, **options: Unpack[LearnOptions]) -> tuple[Problem, Cases]:
     hidden = hidden_columns(options.get("hidden"), expert)
     declared = [*(declared_columns(expert) if expert else ()), *hidden]
     needs_states = partial(binned_by_need, expert, rules)
-    cases = read_cases(source, column_options(options), declared, needs_states)
+    named = expert.variables if expert else ()
+    cases = read_cases(source, column_options(options), declared, needs_states, named=named)
     check_hidden(hidden, cases)
     _check_used(options.get("target"), "the target", cases)
-    for name in expert.variables if expert else ():
+    for name in named:
         _check_used(name, "a variable of the expert's network", cases)
     if is_bare_matrix:
         from beliefnet.learn.rules_reader import matrix_rules

@@ -170,6 +170,7 @@ def _read(
         needs_states,
         only_declared=is_closed,
         has_arcs=True,
+        named=given.variables + (expert.variables if expert else ()),
     )
     for name in given.variables:
         if name not in cases.schema.positions:
