@@ -6,6 +6,7 @@ import pytest
 import beliefnet as bn
 from beliefnet.core.rows import Evidence, Rows
 from beliefnet.core.variable import Schema
+from beliefnet.infer import maxima
 from beliefnet.infer.discrete import DiscreteEngine
 from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods
 from tests.oracle import joint_table, marginal, random_network
@@ -195,12 +196,62 @@ def test_likelihoods_of_any_range_for_each_row(memory):
                 np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
-def test_prior_joints(memory):
-    net, _, rng = random_case(3)
-    scopes = [rng.permutation(8)[: rng.integers(1, 4)].tolist() for _ in range(30)]
-    for scope, table in zip(scopes, net.engine.joints(net.findings.read({}), scopes)[0], strict=True):
-        expected = marginal(net, [net.variables[v] for v in scope])
-        np.testing.assert_allclose(table, expected, atol=1e-12)
+@pytest.mark.parametrize("shared", [0, 2])
+def test_many_joints_at_once(memory, shared):
+    for seed in range(4):
+        net, given, rng = random_case(seed)
+        common, others = np.split(rng.permutation(8), [shared])
+        scopes = [[*rng.permutation(others)[: rng.integers(1, 4)], *common] for _ in range(12)]
+        tables, log_evidence = net.engine.joints(net.findings.read(given), scopes)
+        total = joint_table(net, given).sum()
+        assert log_evidence == pytest.approx(np.log(total), abs=1e-12)
+        for scope, table in zip(scopes, tables, strict=True):
+            expected = marginal(net, [net.variables[v] for v in scope], given) / total
+            np.testing.assert_allclose(table, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(("size", "most_states"), [(3, 70), (6, 9), (11, 3)])
+@pytest.mark.parametrize("least_log", [-3, -2000], ids=["plain", "in logarithms"])
+def test_tiles_of_every_shape(size, most_states, least_log):
+    """Wide enough to run as lines, and along the rows of a table."""
+    for seed in range(6):
+        net = random_network(seed, size, most_states, most_parents=5, zeros=0.5)
+        rng, nothing = np.random.default_rng(seed), net.findings.read({})
+        logs, extra = log(joint_table(net)), []
+        for scope in ((0,), (size - 1, 1)):
+            extra.append(Likelihood(scope, least_log * rng.random(net.schema.sizes[list(scope)])))
+            shape = [net.schema.sizes[v] if v in scope else 1 for v in range(size)]
+            logs = logs + extra[-1].logs.T.reshape(shape)
+        total = np.logaddexp.reduce(logs.ravel())
+        found = net.engine.marginals(nothing, np.arange(size), extra)
+        assert found.log_evidence == pytest.approx(total, abs=1e-9)
+        expected = [np.einsum(np.exp(logs - total), range(size), [v]) for v in range(size)]
+        np.testing.assert_allclose(found.probabilities, np.concatenate(expected), atol=1e-9)
+        (best,) = net.engine.explanations(nothing, None, 1, extra)
+        assert best.log_joint == pytest.approx(logs.max()) == logs[tuple(best.codes)]
+
+
+@pytest.mark.parametrize("least_log", [-1, -3000], ids=["plain", "in logarithms"])
+def test_explanations_near_a_bound(monkeypatch, least_log):
+    near_bound, proved = maxima._near_bound, []
+
+    def recorded(reduction):
+        proved.append(near_bound(reduction))
+        return proved[-1]
+
+    monkeypatch.setattr(maxima, "_near_bound", recorded)
+    monkeypatch.setattr(maxima, "CELLS_PER_HARD_CASE", 1)
+    monkeypatch.setattr(maxima, "_BOUND_AFTER", 0)
+    monkeypatch.setattr(maxima, "_BOUND_AFTER_PER_CELL", 0)
+    monkeypatch.setattr(maxima, "_BOUND_SHARE", 1e6)
+    for seed in range(60):
+        net, given, rng = random_case(seed)
+        extra = Likelihood((7,), least_log * rng.random(net.schema.sizes[7]))
+        logs = log(joint_table(net, given)) + extra.logs
+        with bn.settings(memory_limit=200):
+            (best,) = net.engine.explanations(net.findings.read(given), None, 1, [extra])
+        assert best.log_joint == pytest.approx(logs.max()) == logs[tuple(best.codes)]
+    assert sum(one is not None for one in proved) > 40
 
 
 def test_derivatives_also_at_zeros():

@@ -31,6 +31,7 @@ _SEARCH_WORK = MOST_WORK / 10  # a search cannot foresee its cost, so it gives u
 _MOST_BOUNDS = 1_000_000
 _BRANCHES_AT_ONCE = 64
 _BOUND_AFTER, _BOUND_AFTER_PER_CELL = 2e6, 250  # cells of work: in all, and for each in the tables
+_BOUND_SHARE = 0.5  # of the work of plain elimination, which is lost if no proof is found
 _BOUND_ROUNDS = (1, 8, 6, 8, 12, 16, 24, 32)
 _FIRST_SLACK, _MOST_SLACK = 0.2, 20  # in log probability
 _TIE = 1e-9  # rounding, for which `Regrets` leaves room
@@ -113,7 +114,7 @@ def _near_bound(reduction: Reduction) -> Maximum | None:
         return None
     from beliefnet.infer.regrets import Regrets
 
-    regrets, budget = Regrets(product), min(cells / 2, _SEARCH_WORK)
+    regrets, budget = Regrets(product), min(_BOUND_SHARE * cells, _SEARCH_WORK)
     for rounds in _BOUND_ROUNDS:
         bound, slack = regrets.tighten(rounds), _FIRST_SLACK
         budget -= rounds * regrets.cells_per_round
