@@ -241,8 +241,8 @@ def test_explanations_near_a_bound(monkeypatch, least_log):
 
     monkeypatch.setattr(maxima, "_near_bound", recorded)
     monkeypatch.setattr(maxima, "CELLS_PER_HARD_CASE", 1)
-    monkeypatch.setattr(maxima, "_BOUND_AFTER", 0)
-    monkeypatch.setattr(maxima, "_BOUND_AFTER_PER_CELL", 0)
+    for threshold in ("_BOUND_AFTER", "_BOUND_AFTER_PER_CELL", "_BOUND_BYTES_PER_CELL"):
+        monkeypatch.setattr(maxima, threshold, 0)
     monkeypatch.setattr(maxima, "_BOUND_SHARE", 1e6)
     for seed in range(60):
         net, given, rng = random_case(seed)

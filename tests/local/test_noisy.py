@@ -149,3 +149,36 @@ def test_forty_causes_with_even_odds_are_explained():
     best = net.explain({"effect": "yes"})
     assert set(best.values.values()) == {"yes"}
     assert best.log_joint == pytest.approx(np.log(0.5**40 * (1 - 0.9**40)))
+
+
+@pytest.mark.parametrize("effects", [1, 2])
+def test_forty_identical_causes(effects):
+    strengths = {f"c{i}": 0.1 for i in range(40)}
+    alarms = [bn.NoisyOr(f"e{j}", strengths, leak=0.001) for j in range(effects)]
+    net, present = bn.Network([*causes([0.43] * 40), *alarms]), np.arange(41)
+    logs = present * np.log(0.43) + (40 - present) * np.log(0.57)
+    logs += effects * np.log(1 - 0.999 * 0.9**present)
+    found = net.explanations({alarm.name: "yes" for alarm in alarms}, top=2)
+    assert [one.log_joint for one in found] == pytest.approx([logs.max()] * 2)
+    assert found[0].values != found[1].values
+
+
+@pytest.mark.parametrize("top", [1, 4])
+def test_comparing_branches_loses_no_explanation(monkeypatch, top):
+    monkeypatch.setattr("beliefnet.infer.maxima._RIVALS_AFTER", 0)
+    monkeypatch.setattr("beliefnet.infer.maxima._SEARCH_AFTER", 0)
+    monkeypatch.setattr("beliefnet.infer.maxima._SEARCH_GAIN", 0)
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        strengths = [{f"c{i}": s for i, s in enumerate(rng.uniform(0.05, 0.3, 14))} for _ in "ab"]
+        alarms = [
+            bn.NoisyOr(name, own, leak=0.01) for name, own in zip("ab", strengths, strict=True)
+        ]
+        net, given = (
+            bn.Network([*causes(rng.uniform(0.3, 0.5, 14)), *alarms]),
+            {"a": "yes", "b": "yes"},
+        )
+        found = [one.log_joint for one in net.explanations(given, top)]
+        np.testing.assert_allclose(
+            found, np.log(np.sort(joint_table(net, given).ravel())[::-1][:top])
+        )

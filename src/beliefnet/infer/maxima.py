@@ -1,7 +1,8 @@
 """Most probable assignments: the best of each case in a batch, and the best few of one case."""
 
 import heapq
-from itertools import count
+import itertools
+from functools import cache, partial
 from math import inf, log2
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ import numpy as np
 from beliefnet.core.errors import LimitError
 from beliefnet.core.progress import progress
 from beliefnet.core.settings import memory_bytes
-from beliefnet.core.types import Codes, Floats, Indexes
+from beliefnet.core.types import Codes, Flags, Floats, Indexes
+from beliefnet.infer.dominance import Rivals
 from beliefnet.infer.ordering import Order, search_order
 from beliefnet.infer.plan import Plan, Question
 from beliefnet.infer.product import Product
@@ -27,10 +29,13 @@ from beliefnet.infer.sums import CELLS_PER_HARD_CASE, easy_plans, hard_cases, su
 from beliefnet.kernels.programs import MAXIMISED
 
 _SEARCH_AFTER = 1e7  # cells; below this, eliminating the sums first always wins
+_SEARCH_GAIN = 1000  # times as costly as a bound, before it is worth searching
 _SEARCH_WORK = MOST_WORK / 10  # a search cannot foresee its cost, so it gives up within seconds
 _MOST_BOUNDS = 1_000_000
-_BRANCHES_AT_ONCE = 64
+_PARENTS_AT_ONCE = 32
+_RIVALS_AFTER = 2000  # bounds; a shorter search does not repay comparing its branches
 _BOUND_AFTER, _BOUND_AFTER_PER_CELL = 2e6, 250  # cells of work: in all, and for each in the tables
+_BOUND_BYTES_PER_CELL = 250
 _BOUND_SHARE = 0.5  # of the work of plain elimination, which is lost if no proof is found
 _BOUND_ROUNDS = (1, 8, 6, 8, 12, 16, 24, 32)
 _FIRST_SLACK, _MOST_SLACK = 0.2, 20  # in log probability
@@ -89,7 +94,7 @@ def _reduced_maxima(reduction: Reduction, top: int) -> list[Maximum]:
         return [best]
     order = choose_order(reduction, is_staged=True)
     free_cells = choose_order(reduction).cells if has_sums else order.cells
-    if order.cells > max(_SEARCH_AFTER, 1000 * free_cells):
+    if order.cells > max(_SEARCH_AFTER, _SEARCH_GAIN * free_cells):
         try:
             return _search(reduction, top, min(order.cells, _SEARCH_WORK))
         except LimitError:
@@ -110,7 +115,8 @@ def _near_bound(reduction: Reduction) -> Maximum | None:
     """
     product, question, codes = reduction[:3]
     least = max(_BOUND_AFTER, _BOUND_AFTER_PER_CELL * len(product.tables))
-    if (cells := _hasty_order(reduction, least).cells) <= least:
+    cells = _hasty_order(reduction, least).cells
+    if cells <= least or _BOUND_BYTES_PER_CELL * len(product.tables) > memory_bytes.get():
         return None
     from beliefnet.infer.regrets import Regrets
 
@@ -197,17 +203,29 @@ def _ranked(plan: Plan, codes: Codes, top: int) -> list[Maximum]:
     return found
 
 
+def _causes_first(product: Product) -> Indexes:
+    """The variables as the factors bring them in, which is along a noisy node's chain."""
+    sizes, factors, terms, _ = product.graph
+    widths = factors["last"] - factors["first"]
+    linked = terms["variable"][np.repeat(widths > 1, widths)]
+    return np.unique(np.append(linked, np.arange(len(sizes))), return_index=True)[1].argsort()
+
+
+def _branching(product: Product, is_chosen: Flags) -> list[int]:
+    """Against the order of elimination, unless only causes first lets branches be compared."""
+    orders = [
+        order[is_chosen[order]].tolist() for order in (product.order[::-1], _causes_first(product))
+    ]
+    return max(orders, key=lambda order: Rivals(product, order, len(order) // 2).are_comparable)
+
+
 def _with_tighter_order(reduction: Reduction, usual: Order) -> Product:
     """The usual order, or effects before their causes if that is cheap and gives a lower bound.
 
     There each maximum may depend on earlier variables only, which suits a noisy node's chain.
     """
     product, question, codes = reduction[:3]
-    sizes, factors, terms, _ = product.graph
-    widths = factors["last"] - factors["first"]
-    linked = terms["variable"][np.repeat(widths > 1, widths)]
-    _, firsts = np.unique(np.append(linked, np.arange(len(sizes))), return_index=True)
-    backward = np.argsort(-firsts)
+    backward = _causes_first(product)[::-1].copy()
 
     def bound(order: Indexes) -> float:
         """NaN if it is costly."""
@@ -234,31 +252,41 @@ def _search(reduction: Reduction, top: int, most_work: float) -> list[Maximum]:
         return search_order(part.product.graph, stages, widest_bits=widest_bits)
 
     product = _with_tighter_order(reduction, order_of(reduction))
-    branching = [v for v in product.order[::-1].tolist() if is_maximised[v] and sizes[v] > 1]
+    branching = _branching(product, is_maximised & (sizes > 1))
     if not branching:  # the evidence leaves no choice, so the answer is a plain sum
         (log,) = sum_cases(product, question, codes).logs
         return [Maximum(log, codes[:, 0])] if log > -inf else []
 
     found: list[Maximum] = []
-    tickets = count()
+    ticket = 0
+    rivals = cache(partial(Rivals, product, branching))
     most_bounds = min(_MOST_BOUNDS, memory_bytes.get() / (300 + 2 * len(sizes)) + 1000)
-    waiting = [(-inf, 0, next(tickets), Maximum(inf, codes[:, 0]))]
+    waiting = [(-inf, 0, ticket, Maximum(inf, codes[:, 0]))]
     with progress("Searching for the best explanation") as advance:
         while waiting and len(found) < top:
             if -waiting[0][1] == len(branching):
                 found.append(heapq.heappop(waiting)[3])
                 continue
+            parents: dict[int, list[Codes]] = {}
+            for _ in range(_PARENTS_AT_ONCE):
+                if waiting and -waiting[0][1] < len(branching):
+                    _, height, _, parent = heapq.heappop(waiting)
+                    parents.setdefault(-height, []).append(parent.codes)
             children: list[tuple[int, Codes]] = []
-            while waiting and len(children) < _BRANCHES_AT_ONCE and -waiting[0][1] < len(branching):
-                _, height, _, parent = heapq.heappop(waiting)
-                for state in range(sizes[branching[-height]]):
-                    children.append((height - 1, parent.codes.copy()))
-                    children[-1][1][branching[-height]] = state
+            for depth, columns in parents.items():
+                if ticket > _RIVALS_AFTER:
+                    is_admitted = rivals(depth).admit(np.stack(columns, axis=1), top)
+                    columns = list(itertools.compress(columns, is_admitted))
+                for column, state in itertools.product(columns, range(sizes[branching[depth]])):
+                    children.append((-depth - 1, column.copy()))
+                    children[-1][1][branching[depth]] = state
+            if not children:
+                continue
             batch = np.stack([child for _, child in children], axis=1)
             sums = sum_cases(product, question, batch, order_of=order_of)
             most_work -= sums.work
             for bound, (height, child) in zip(sums.logs.tolist(), children, strict=True):
-                ticket = next(tickets)
+                ticket += 1
                 if bound > -inf:  # rounded, so that among equals the deepest comes first
                     entry = (round(-bound, 10), height, ticket, Maximum(bound, child))
                     heapq.heappush(waiting, entry)

@@ -37,24 +37,25 @@ class Question(NamedTuple):
         return self.width > 0 or self.counted != NO_FACTOR
 
 
-class _Buffer(threading.local):
-    """Each thread's own array, so that a small question allocates nothing."""
-
-    def __init__(self, dtype: Any) -> None:
+class _Buffer:
+    def __init__(self, dtype: Any = np.float64) -> None:
         self._array = np.empty(0, dtype)
 
     def of(self, size: int) -> Any:
-        array = self._array
-        if len(array) < size:
+        if len(self._array) < size:
             if size > _KEPT_CELLS:
-                return np.empty(size, array.dtype)
-            array = self._array = np.empty(2 * size, array.dtype)
-        return array
+                return np.empty(size, self._array.dtype)
+            self._array = np.empty(2 * size, self._array.dtype)
+        return self._array
 
 
 class _Room(threading.local):
+    """Each thread's buffers, so that a small question allocates nothing."""
+
     def __init__(self) -> None:
         self.make_program(1 << 12)
+        self.marks, self.offsets, self.pointers = map(_Buffer, (MARK, np.int64, np.int16))
+        self.tile, self.messages, self.beliefs = _Buffer(), _Buffer(), _Buffer()
 
     def make_program(self, size: int) -> None:
         self.program = Program(
@@ -66,8 +67,6 @@ class _Room(threading.local):
 
 
 _room = _Room()
-_marks, _offsets, _pointers = _Buffer(MARK), _Buffer(np.int64), _Buffer(np.int16)
-_tile, _messages, _beliefs = _Buffer(np.float64), _Buffer(np.float64), _Buffer(np.float64)
 
 
 class Plan:
@@ -89,7 +88,7 @@ class Plan:
         widest: float = inf,
     ) -> None:
         self.product, self.logs = product, logs
-        marks = _marks.of(len(product.graph.sizes) + 1)
+        marks = _room.marks.of(len(product.graph.sizes) + 1)
         while True:
             self.program = _room.program
             self.last, self.step_count, self.message_cells, self._scratch, self.left_out, work = (
@@ -177,8 +176,8 @@ class Plan:
     def collect(self, is_large: bool = False) -> None:
         """Send the messages inward. Threads share the large steps of a large plan."""
         graph, tables, floors, _, _ = self.product
-        self.numbers = Numbers(graph.sizes, tables, floors, _messages.of(self._held_cells))
-        self._pointers = _pointers.of(self.message_cells)
+        self.numbers = Numbers(graph.sizes, tables, floors, _room.messages.of(self._held_cells))
+        self._pointers = _room.pointers.of(self.message_cells)
         if not is_large:
             self._collect(0, self.step_count, 1, 0)
             return
@@ -191,13 +190,13 @@ class Plan:
         self, weights: Floats, marginals: Floats, counts: Floats, is_large: bool = False
     ) -> None:
         """Add the posteriors that were asked for to `marginals` and `counts`."""
-        beliefs = _beliefs.of(self.message_cells)
+        beliefs = _room.beliefs.of(self.message_cells)
         beliefs[: self.message_cells] = 0
 
         def run(first: int, last: int, parts: int, part: int) -> None:
             propagation.distribute(
                 self.program, self.numbers, first, last, part, parts,
-                _offsets.of(self._scratch), _tile.of(3 * self._scratch),
+                _room.offsets.of(self._scratch), _room.tile.of(3 * self._scratch),
                 beliefs, self.logs, weights, marginals, counts,
             )  # fmt: skip
 
@@ -219,7 +218,8 @@ class Plan:
     def _collect(self, first: int, last: int, parts: int, part: int) -> None:
         propagation.collect(
             self.program, self.numbers, first, last, part, parts,
-            _offsets.of(self._scratch), _tile.of(3 * self._scratch), self._pointers, self.logs,
+            _room.offsets.of(self._scratch), _room.tile.of(3 * self._scratch),
+            self._pointers, self.logs,
         )  # fmt: skip
 
     def _stretches(self) -> Iterator[tuple[int, int, int]]:

@@ -16,7 +16,7 @@ _ROUNDING = 1e-7
 
 
 class Regrets:
-    """For a reduced product, whose tables lie in the order of its factors, with none all zero."""
+    """For a reduced product, whose tables lie in the order of its factors."""
 
     def __init__(self, product: Product) -> None:
         self._product = product
@@ -57,7 +57,9 @@ class Regrets:
             if self._rounds:  # the first round's move is no drift
                 self._drift = _MOMENTUM * (logs - self._logs)
             self._logs, self._rounds = logs, self._rounds + 1
-        bests = np.maximum.reduceat(self._logs, self._firsts)
+        bests = np.maximum.reduceat(
+            np.append(self._logs, LEAST_LOG), self._firsts
+        )  # some may be empty
         self._regrets = bests.repeat(self._counts) - self._logs
         return float(bests.sum()) - _ROUNDING
 

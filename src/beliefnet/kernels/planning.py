@@ -201,6 +201,7 @@ def plan_cases(
             step.role, step.wanted, step.size = role, wanted, size
             step.outer, step.run, step.blocks = outer, run, message_cells // run
             step.in_lines, step.tile = in_lines, tile
+            step.hoists = is_along_table and width > 1 and taken > 1
             step.message = step.pointers = message_end
             if width > 1:
                 entry = inputs[input_end]

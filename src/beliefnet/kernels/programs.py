@@ -66,6 +66,7 @@ STEP = np.dtype(
         ("blocks", "i8"),
         ("run", "i8"),  # message cells in a block
         ("in_lines", "i8"),  # whether a tile has one state of the variable, or all
+        ("hoists", "i8"),  # whether inputs that all blocks share are multiplied just once
         ("tile", "i8"),  # its cells
         ("message", "i8"),  # where the message starts
         ("pointers", "i8"),  # where the best state for each cell of the message starts

@@ -51,15 +51,16 @@ def _narrow(step: Records, program: Program, numbers: Numbers) -> None:
 @kernel(inner=True, borrows=True)
 def _extremes(values: Reals, low: int, high: int, nothing: float) -> tuple[float, float]:
     """The largest, and the least but for `nothing`. Compared as integers, they vectorise."""
-    top, least = -_UNSIGNED, _UNSIGNED
+    bottom = _in_order(np.float64(nothing).view(np.int64))
+    top, gap = bottom, at(-1)
     for cell in range(low, high):
         key = _in_order(np.float64(values[at(cell)]).view(np.int64))
+        own_gap = at(key - bottom - 1)  # for `nothing`, it wraps round to the largest
         top = key if key > top else top
-        key = key if values[at(cell)] > nothing else _UNSIGNED
-        least = key if key < least else least
+        gap = own_gap if own_gap < gap else gap
     largest: Records = np.int64(_in_order(top)).view(np.float64)
-    smallest: Records = np.int64(_in_order(least)).view(np.float64)
-    return largest, smallest
+    least: Records = np.int64(_in_order(bottom + 1 + whole(gap))).view(np.float64)
+    return largest, least
 
 
 @kernel(inline=True)
@@ -195,7 +196,7 @@ def collect(
         if part < parts:
             first, last = (0, run) if in_lines else (low * run, high * run)
             first_block = step.blocks * part // parts
-            go_to(step, first_block, program, numbers.sizes, offsets)
+            go_to(step, first_block, program, numbers, offsets, tile)
             for block in range(first_block, step.blocks * (part + 1) // parts):
                 out, best = message + block * run, step.pointers + block * run
                 for state in range(low if in_lines else 0, high if in_lines else 1):
@@ -273,7 +274,7 @@ def distribute(
         ratios, case, role = 2 * step.tile, at(step.case), step.role
         if step.width == 1:
             beliefs[at(step.message)] = 1.0
-        go_to(step, whole(0), program, numbers.sizes, offsets)
+        go_to(step, whole(0), program, numbers, offsets, tile)
         for block in range(step.blocks):
             out = step.message + block * run
             if block:

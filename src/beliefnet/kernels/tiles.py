@@ -15,9 +15,31 @@ from beliefnet.kernels.programs import SAFE, Integers, Numbers, Program, Reals, 
 LISTED = -1
 
 
+@kernel(inner=True, borrows=True)
+def _hoist(step: Records, program: Program, numbers: Numbers, tile: Reals) -> None:
+    """Keep, after the tile, the product of the inputs that have only the step's variable."""
+    size, current = step.size, step.inputs
+    for state in range(size):
+        tile[at(size + state)] = 1.0
+    while current >= 0:
+        entry = program.inputs[at(current)]
+        if entry.last - entry.first == 1:
+            values = numbers.tables if entry.source >= 0 else numbers.messages
+            start = entry.start if entry.source >= 0 else program.steps[at(~entry.source)].message
+            stride = program.strides[at(entry.strides)]
+            for state in range(size):
+                tile[at(size + state)] *= values[at(start + state * stride)]
+        current = entry.next
+
+
 @kernel(inner=True, inline=True, borrows=True)
-def go_to(step: Records, block: int, program: Program, sizes: Integers, offsets: Integers) -> None:
+def go_to(
+    step: Records, block: int, program: Program, numbers: Numbers, offsets: Integers, tile: Reals
+) -> None:
     """Prepare `offsets` for a step, at one of its blocks."""
+    sizes = numbers.sizes
+    if step.hoists:
+        _hoist(step, program, numbers, tile)
     for axis in range(step.outer, 0, -1):
         size = at(sizes[at(program.terms[at(step.axes + axis)].variable)])
         offsets[at(axis - 1)] = at(block) % size
@@ -99,7 +121,10 @@ def multiply(
     if scale == 0:
         return scale
 
-    is_fresh, bound = is_safe, 1.0
+    is_hoisted = is_safe and step.hoists != 0
+    is_fresh, bound = is_safe and not is_hoisted, 1.0
+    for cell in range(low, high if is_hoisted else low):
+        tile[at(cell)] = tile[at(logs + cell)]
     for cell in range(low, low if is_safe else high):
         tile[at(cell)], tile[at(logs + cell)] = 1.0, 0.0
     first, current = step.outer + 2, step.inputs
@@ -125,7 +150,8 @@ def multiply(
             for cell in range(low, high):
                 before = 1.0 if is_fresh else tile[at(cell)]
                 tile[at(cell)] = before * values[at(start + offsets[at(first + cell)])]
-        elif pace or not is_scaled:  # the compiler adds a vector version for a pace of 1
+        elif not (is_scaled and pace == 0) and not (is_hoisted and entry.last - entry.first == 1):
+            # The compiler adds a vector version for a pace of 1.
             for cell in range(low, high):
                 before = 1.0 if is_fresh else tile[at(cell)]
                 tile[at(cell)] = before * values[at(start + cell * pace)]

@@ -54,16 +54,12 @@ class Scorer:
         memberships = by_taste.reshape(users, -1)
         marks = np.hstack([held, lengths >= LENGTHS, memberships > LIKELY_TASTE])
         by_item, leaves = self._at_rest[:, None].repeat(users, axis=1), len(self._leaves)
-        scratch = (np.zeros(size, np.int64) for size in (marks.shape[1], leaves // 64 + 1, leaves))
+        sizes = marks.shape[1], leaves // 64 + 1, leaves
+        holders, listed, moved = (np.zeros(size, np.int64) for size in sizes)
         add_leaf_changes(
-            marks,
-            self._feature_starts,
-            self._entered,
-            self._leaves,
-            self._changes,
-            *scratch,
-            by_item,
-        )
+            marks, self._feature_starts, self._entered, self._leaves, self._changes,
+            holders, listed, moved, by_item,
+        )  # fmt: skip
         is_open = ~chosen if is_open is None else is_open
         share = np.where(lengths > 0, _TASTES_SHARE, 1.0)
         by_tastes = np.zeros(chosen.shape)

@@ -62,7 +62,7 @@ class Case:
             plans.append(Pieces(system, rows, wanted, wanted_only=True))
         check_cost(plans, with_normals=True)
         scopes = [pieces.scope(piece).tolist() for pieces in plans for piece in pieces.scoped]
-        joints, log_evidence = [], 0.0
+        joints, log_evidence = list[Floats](), 0.0
         if scopes:
             joints, log_evidence = self._parts.discrete.joints(self.evidence, scopes, self.extra)
         if log_evidence == -inf:
