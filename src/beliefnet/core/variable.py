@@ -14,12 +14,14 @@ from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.limits import MAX_STATES, MAX_VARIABLES, check_limit
 from beliefnet.core.types import Codes, Flags, Floats, Indexes
 
+_FLOATS = (float, np.floating)
+
 
 def label(value: object) -> str:
     """The text of a state: `2`, `2.0` and `"2"` are all "2"."""
     if type(value) is str:
         return value
-    if isinstance(value, float | np.floating) and value.is_integer() and -1e16 < value < 1e16:
+    if isinstance(value, _FLOATS) and value.is_integer() and -1e16 < value < 1e16:
         return str(int(value))
     return str(value)
 

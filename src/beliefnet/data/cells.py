@@ -105,10 +105,6 @@ def add_counts(total: dict[str, int], more: Iterable[tuple[str, int]]) -> dict[s
     return total
 
 
-def has_categories(cells: Cells) -> bool:
-    return cells.is_declared if isinstance(cells, Few) else isinstance(cells.dtype, pl.Enum)
-
-
 def distinct(cells: Cells) -> tuple[list[str], NDArray[np.integer[Any]]]:
     """The labels, and each row's place among them or -1."""
     if isinstance(cells, Few):
@@ -195,6 +191,8 @@ def _encode_numbers(numbers: NDArray[Any]) -> Few | None:
 
 
 def _found_numbers(count: int, rows: Codes, wide: Any, original: Any = None) -> Few:
-    values = _workspace.found[:count, coding.LOW].view(wide).astype(original or wide)
+    found = _workspace.found[:count, coding.LOW].view(wide)
+    # As a Python float, a narrower one would show digits that it does not have.
+    values = found.tolist() if original is None or original == wide else found.astype(original)
     labels = ["" if value != value else label(value) for value in values]
     return Few(labels, _workspace.frequencies[:count].tolist(), rows)

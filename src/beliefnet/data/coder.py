@@ -45,7 +45,7 @@ class Coder(NamedTuple):
         others = None
         if not isinstance(cells, Few):
             out[:], others = plain_numbers(cells, self.column, self.notation)
-            if not others.any():
+            if not np.count_nonzero(others):
                 return
             cells = cells.filter(others)
         labels, rows = distinct(cells)

@@ -49,7 +49,7 @@ class Measured:
     @property
     def is_plainly_fractions(self) -> bool:
         """A quick look that settles most measurements."""
-        return not self.words and bool((self.numbers[:20] % 1 > 0).any())
+        return not self.words and any(number % 1 > 0 for number in self.numbers[:20].tolist())
 
     @cached_property
     def is_measurement(self) -> bool:
@@ -95,9 +95,9 @@ def measure(cells: Cells, column: Column, notation: Notation, is_asked: bool) ->
         numbers, others = np.empty(len(cells.rows)), np.ones(len(cells.rows), np.bool_)
     else:
         numbers, others = plain_numbers(cells, column, notation)
-        if cells.dtype == pl.String:
+        if isinstance(cells.dtype, pl.String):
             others |= cells.str.contains(r"^\s*0\d").fill_null(False).to_numpy()
-        if not others.any():
+        if not np.count_nonzero(others):
             return Measured(numbers, {})
         numbers, cells = numbers.copy(), cells.filter(others)
     labels, rows = distinct(cells)

@@ -155,4 +155,4 @@ class Measurements:
 def _is_surely_spread(numbers: Floats) -> bool:
     """A quick look that spares most columns a sort: rows all over the column never agree."""
     spaced = np.sort(numbers[:: max(len(numbers) // 100, 1) | 1])
-    return len(spaced) >= 50 and bool((spaced[1:] > spaced[:-1]).all())
+    return len(spaced) >= 50 and np.count_nonzero(spaced[1:] > spaced[:-1]) == len(spaced) - 1

@@ -48,7 +48,7 @@ class Notation(NamedTuple):
     @classmethod
     def of(cls, labels: Collection[str], decimal: str | None = None) -> "Notation":
         if not _MARK.search("".join(labels)):
-            return cls(decimal)
+            return _UNMARKED[decimal]
         return cls(decimal_mark(labels) or decimal, _day_first(labels))
 
     def number(self, text: str) -> float | None:
@@ -98,6 +98,9 @@ class Notation(NamedTuple):
             return text if number is None else label(number)
         time = self.time(text)
         return text if time is None else str(time).removesuffix(" 00:00:00")
+
+
+_UNMARKED = {mark: Notation(mark) for mark in (None, ".", ",")}
 
 
 def tidy(text: str) -> str:

@@ -24,7 +24,6 @@ from beliefnet.data.cells import (
     count_labels,
     distinct,
     encode,
-    has_categories,
 )
 from beliefnet.data.chunks import Chunks, Each, InMemory, Streamed, choose_rows, join
 from beliefnet.data.cluster import OnCluster
@@ -53,6 +52,13 @@ class RawChunk(NamedTuple):
         return self.length * sum(sizes)
 
 
+class _Survey(NamedTuple):
+    length: int
+    few: dict[str, dict[str, int]]  # the exact counts of each column that has few labels
+    categorical: set[str]
+    numeric: set[str]  # of those with many labels
+
+
 class RawTable:
     def __init__(self, source: Source, names: Iterable[str]) -> None:
         self.where, self._decimal = source.where, source.decimal
@@ -62,12 +68,13 @@ class RawTable:
         with progress(f"Reading {self.where}"):
             self._chunks = source.pieces.derive(_encode_piece, wanted)
             surveys = list(self._chunks.map(_survey))
-        self.lengths = [length for length, _, _ in surveys]
+        self.lengths = [survey.length for survey in surveys]
         self.length = sum(self.lengths)
         self.starts = Each(accumulate([0, *self.lengths[:-1]]))
-        self.categorical = set().union(*(names for _, _, names in surveys))
-        self.few = surveys[0][1]  # the exact counts of each column that has few labels
-        for _, counts, _ in surveys[1:]:
+        _, self.few, self.categorical, self._numeric = surveys[0]
+        for _, counts, categorical, numeric in surveys[1:]:
+            self.categorical |= categorical
+            self._numeric |= numeric
             for name in list(self.few):
                 if name in counts:
                     add_counts(self.few[name], counts[name].items())
@@ -111,9 +118,10 @@ class RawTable:
         if name not in self._notations:
             if name in self.few:
                 labels: Collection[str] = self.few[name]
+            elif name in self._numeric:
+                labels = ()
             else:
-                sample = as_series(self.sample_cells(name))
-                labels = [] if sample.dtype.is_numeric() else _marked(sample)
+                labels = _marked(as_series(self.sample_cells(name)))
             self._notations[name] = Notation.of(labels, self._decimal)
         return self._notations[name]
 
@@ -183,9 +191,18 @@ def _encode_piece(piece: Any, wanted: dict[str, int]) -> RawChunk:
     return RawChunk(dict(zip(wanted, cells, strict=True)), length)
 
 
-def _survey(chunk: RawChunk) -> tuple[int, dict[str, dict[str, int]], set[str]]:
-    few = {name: count_labels(c) for name, c in chunk.cells.items() if isinstance(c, Few)}
-    return chunk.length, few, {name for name, c in chunk.cells.items() if has_categories(c)}
+def _survey(chunk: RawChunk) -> _Survey:
+    survey = _Survey(chunk.length, {}, set(), set())
+    for name, cells in chunk.cells.items():
+        if isinstance(cells, Few):
+            survey.few[name] = count_labels(cells)
+            if cells.is_declared:
+                survey.categorical.add(name)
+        elif cells.dtype.is_numeric():
+            survey.numeric.add(name)
+        elif isinstance(cells.dtype, pl.Enum):
+            survey.categorical.add(name)
+    return survey
 
 
 def _counts_in(chunk: RawChunk, name: str) -> dict[str, int]:
@@ -246,7 +263,7 @@ def _code_chunk(
             coder.write_codes(chunk.cells[name], codes[slots[name]], start)
 
     for_columns(write, coders, chunk.length)
-    for name in slots.keys() - (coder.column.name for coder in coders):
+    for name in slots.keys() - [coder.column.name for coder in coders]:
         if schema.named(name).is_continuous:
             numbers[slots[name]] = np.nan
         else:

@@ -57,7 +57,8 @@ def open_source(
     if len(set(names)) < len(names):
         repeated = Counter(names).most_common(1)[0][0]
         raise InputError(f"Two columns of {opened.where} are named {repeated!r}.")
-    return replace(opened, names=names, decimal=options.decimal or opened.decimal)
+    decimal = options.decimal or opened.decimal
+    return Source(names, opened.pieces, opened.where, decimal, opened.is_text)
 
 
 def columns_of(piece: Any) -> list[Any]:
@@ -73,8 +74,10 @@ def _open_table(table: Any) -> Source:
         return _open_lazy(table, "the table")
     if cluster.is_dask(table):
         return Source(_names(table.columns), cluster.partitions_of(table))
-    if isinstance(table, pl.DataFrame) or is_instance(table, "pandas", "DataFrame"):
+    if isinstance(table, pl.DataFrame):
         return Source(_names(table.columns), InMemory([table]))
+    if is_instance(table, "pandas", "DataFrame"):
+        return Source(_names(table.columns.tolist()), InMemory([table]))
     if is_instance(table, "pyarrow", "Table", "RecordBatch"):
         return Source(_names(table.schema.names), InMemory([table]))
     if isinstance(table, Mapping):

@@ -143,7 +143,7 @@ def _leaf_statistics(rows: Rows, schema: Schema, node: PartitionedNode) -> Stati
 
 
 def _family(schema: Schema, node: PartitionedNode) -> list[int]:
-    return [schema.positions[name] for name in (*node.parents, node.name)]
+    return [*map(schema.positions.__getitem__, (*node.parents, node.variable.name))]
 
 
 def _leaf_prior(prior: Prior, node: Estimable) -> LeafPrior:

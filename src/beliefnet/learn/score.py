@@ -88,10 +88,12 @@ def node_scores(kind: str, given: Prior, cases: Cases, nodes: Sequence[Partition
     if kind != "bde" and given.expert is not None:
         prior = Prior(given.schema, None, given.ess)
         prior.gaussian = given.gaussian
-    families = zip(
-        cases.sum(statistics, cases.schema, nodes), leaf_priors(prior, nodes), strict=True
-    )
-    return np.array([_node_score(kind, *family, total) for family in families])
+    found = cases.sum(statistics, cases.schema, nodes)
+    # BIC and K2 weigh no prior's counts.
+    needy = [kind in ("bde", "bdeu") or node.variable.is_continuous for node in nodes]
+    priors = iter(leaf_priors(prior, [*compress(nodes, needy)]))
+    own = (next(priors) if needs_prior else None for needs_prior in needy)
+    return np.array([_node_score(kind, *pair, total) for pair in zip(found, own, strict=True)])
 
 
 def arc_gains(
@@ -121,7 +123,7 @@ def arc_gains(
     return gains
 
 
-def _node_score(kind: str, found: Statistics, prior: LeafPrior, total: float) -> float:
+def _node_score(kind: str, found: Statistics, prior: LeafPrior | None, total: float) -> float:
     if isinstance(found, Moments):
         assert isinstance(prior, LinearPrior)
         is_bic = kind == "bic"
@@ -130,7 +132,7 @@ def _node_score(kind: str, found: Statistics, prior: LeafPrior, total: float) ->
         )
     if kind == "bic":
         return best_log_likelihood(found) - 0.5 * log(max(total, 1)) * (found.size - len(found))
-    return log_marginal(found, np.ones_like(found) if kind == "k2" else prior)
+    return log_marginal(found, np.ones_like(found) if prior is None else prior)
 
 
 def _observed(rows: Rows, schema: Schema, family: list[int]) -> Rows:

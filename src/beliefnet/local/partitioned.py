@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from copy import copy
 from math import prod
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.core.variable import Schema, Variable
 from beliefnet.local.leaves import Categorical, Leaves, cell_of
 from beliefnet.local.node import Node
+
+_size = attrgetter("size")
 
 
 class PartitionedNode(Node):
@@ -30,7 +33,7 @@ class PartitionedNode(Node):
 
     @property
     def parent_sizes(self) -> tuple[int, ...]:
-        return tuple([parent.size for parent in self.parent_variables])
+        return tuple(map(_size, self.parent_variables))
 
     @property
     def leaf_count(self) -> int:

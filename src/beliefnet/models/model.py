@@ -48,8 +48,9 @@ class Model(ABC):
         self.schema = schema
         about = about or About()
         read = {column.name for column in about.columns}
-        declared = tuple(Column.of(variable) for variable in schema if variable.name not in read)
-        self.about = replace(about, columns=about.columns + declared)
+        if declared := [Column.of(variable) for variable in schema if variable.name not in read]:
+            about = replace(about, columns=(*about.columns, *declared))
+        self.about = about
 
     @cached_property
     @abstractmethod
