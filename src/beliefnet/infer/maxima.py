@@ -121,8 +121,9 @@ def _near_bound(reduction: Reduction) -> Maximum | None:
     from beliefnet.infer.regrets import Regrets
 
     regrets, budget = Regrets(product), min(_BOUND_SHARE * cells, _SEARCH_WORK)
+    bound = inf
     for rounds in _BOUND_ROUNDS:
-        bound, slack = regrets.tighten(rounds), _FIRST_SLACK
+        before, bound, slack = bound, regrets.tighten(rounds), _FIRST_SLACK
         budget -= rounds * regrets.cells_per_round
         while slack < _MOST_SLACK and (budget := budget - CELLS_PER_HARD_CASE) > 0:
             found = []
@@ -138,7 +139,7 @@ def _near_bound(reduction: Reduction) -> Maximum | None:
                     best = found[0].codes.clip(0)  # a variable left in no factor may take any state
                     return Maximum(found[0].log, part.original_codes(best[:, None])[:, 0])
             slack = bound - found[0].log if found else 4 * slack
-        if budget < 0:
+        if budget < 0 or before - bound < _FIRST_SLACK:  # a settled bound will do no better
             break
     return None
 
