@@ -167,7 +167,7 @@ class Pieces:
         return pieces[is_target], slots[is_target]
 
     def mixtures(self, joints: list[Floats]) -> dict[int, Normals]:
-        """By slot, the `targets` with a normal for each cell, given each scope's posterior."""
+        """By slot, each target's normals in the cells that the scopes' posteriors allow."""
         pieces, slots = self.targets
         weights = np.concatenate([np.ones(len(self.rows)), *(joint.ravel() for joint in joints)])
         counts = self.cells[pieces].astype(np.int64)
@@ -177,12 +177,14 @@ class Pieces:
         asked = _NOTHING._replace(weights=np.sign(weights), means=means, variances=variances)
         self._solve(asked._replace(places=places), in_parallel=True)
         lines = np.column_stack([slots, self.cell_starts[pieces], starts, counts]).tolist()
-        return {
-            slot: Normals(
-                weights[cell : cell + n], means[0, at : at + n], variances[0, at : at + n]
+        found, has_zeros = {}, not weights.all()
+        for slot, cell, at, count in lines:
+            own = (
+                weights[cell : cell + count],
+                *(one[0, at : at + count] for one in (means, variances)),
             )
-            for slot, cell, at, n in lines
-        }
+            found[slot] = Normals(*([one[own[0] > 0] for one in own] if has_zeros else own))
+        return found
 
     def statistics(self, weights: Floats) -> Floats:
         """Summed over weighted cells, for `LinearSystem.pooled_statistics`."""
