@@ -89,6 +89,8 @@ class Variable:
         return code if code is not None else self._loose_codes.get(loose_label(text))
 
     def code(self, value: object) -> int:
+        if type(value) is str and value in self.codes:
+            return self.codes[value]
         code = self.find(value)
         if code is None:
             raise unknown_name("state", label(value), self.labels, f"of {self.name!r}")
@@ -142,7 +144,10 @@ class Schema:
         return self.positions[name]
 
     def named(self, name: str) -> Variable:
-        return self.variables[self.index(name)]
+        try:
+            return self.variables[self.positions[name]]
+        except (KeyError, TypeError):
+            raise unknown_name("variable", name, self.names) from None
 
     def typed(self, name: str) -> Variable:
         """The variable that a person means: spaces and letter case count only to break a tie."""

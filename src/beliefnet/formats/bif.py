@@ -46,13 +46,13 @@ _RULES = Rules(re.compile(_WORD), re.compile(rf"{_WORD}|[0-9]+"), _plain_text)
 def read(text: str) -> Network:
     scanner = Scanner(text)
     builder = NetworkBuilder(_RULES, SEPARATORS)
-    blocks = RowBlocks(builder, _read_key, _plain_labels)
+    blocks = RowBlocks(_read_key, _plain_labels)
     with scanner.placing_errors():
         while True:
             line = scanner.line
             if match := scanner.match(_VARIABLE):
                 _read_variable(scanner, builder, match, line)
-            elif blocks.read(scanner, line):
+            elif blocks.read(scanner, builder, line):
                 continue
             elif scanner.accept("network"):
                 _read_heading(scanner, builder)
@@ -143,7 +143,7 @@ def write(model: object) -> str:
     variables = network.schema.variables
     for node, parents in zip(network.nodes, network.structure, strict=True):
         lines.append(written_block(node, [variables[p].labels for p in parents], " ", "table"))
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, ""])
 
 
 def _property_lines(spelled: Spelled, name: str) -> Iterator[str]:

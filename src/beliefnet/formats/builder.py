@@ -112,10 +112,10 @@ class NetworkBuilder:
         return network
 
     def _families(self) -> list[Family]:
-        named, families, cells = self._variables.__getitem__, [], 0
+        families, cells = [], 0
         for name, (parents, _, line, is_table) in self._definitions.items():
             try:
-                families.append(family := Family(named(name), tuple(map(named, parents))))
+                families.append(family := Family(name, parents, self._variables))
                 if is_table and (cells := cells + family.table_cells()) > MAX_FILE_CELLS:
                     what = f"Cells in the tables up to that of {name!r}"
                     check_limit(cells, MAX_FILE_CELLS, what)

@@ -39,7 +39,7 @@ _RULES = Rules(
 def read(text: str) -> Network:
     scanner = Scanner(text)
     builder = NetworkBuilder(_RULES, SEPARATORS)
-    blocks = RowBlocks(builder, _read_key, lambda parent: _positions(parent.size))
+    blocks = RowBlocks(_read_key, lambda parent: _positions(parent.size))
     with scanner.placing_errors():
         scanner.accept("belief")
         scanner.expect("network")
@@ -49,7 +49,7 @@ def read(text: str) -> Network:
             line = scanner.line
             if match := scanner.match(_NODE):
                 _read_node(scanner, builder, unquoted(match[1]), line)
-            elif blocks.read(scanner, line):
+            elif blocks.read(scanner, builder, line):
                 continue
             elif scanner.accept("properties") or scanner.next == "{":
                 scanner.skip_block()
@@ -139,4 +139,4 @@ def write(model: object) -> str:
         lines.append("}")
     for node in network.nodes:
         lines.append(written_block(node, list(map(_positions, node.table().shape[:-1])), " : ", ""))
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, ""])

@@ -1,7 +1,7 @@
 """A variable with its parents, and the forms in which a file gives its table."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from math import prod
 from typing import NamedTuple, TypeAlias
@@ -33,25 +33,21 @@ Content: TypeAlias = Written | Floats | Node
 class Family:
     """A variable and its parents, once all their states are known."""
 
-    __slots__ = ("child", "parents", "shape")
+    __slots__ = ("child", "parent_names", "parents", "shape")
 
-    def __init__(self, child: Variable, parents: tuple[Variable, ...]) -> None:
-        self.child, self.parents = child, parents
-        shape = []
-        for parent in parents:
+    def __init__(self, name: str, names: Sequence[str], variables: Mapping[str, Variable]) -> None:
+        self.child = child = variables[name]
+        parents, shape = [], []
+        for one in names:
+            parents.append(parent := variables[one])
             if parent.size:
                 shape.append(parent.size)
             elif parent.is_continuous and not child.is_continuous:
-                raise InputError(
-                    f"Continuous {parent.name!r} cannot be a parent of {child.name!r}."
-                )
-        if len(parents) > 1 and len({parent.name for parent in parents}) < len(parents):
-            parent_names(child.name, self.parent_names)
-        self.shape = (*shape, child.size or 1)
-
-    @property
-    def parent_names(self) -> list[str]:
-        return [parent.name for parent in self.parents]
+                raise InputError(f"Continuous {one!r} cannot be a parent of {name!r}.")
+        if len(names) > 1 and len(set(names)) < len(names):
+            parent_names(name, names)
+        shape.append(child.size or 1)
+        self.parent_names, self.parents, self.shape = names, tuple(parents), tuple(shape)
 
     @property
     def parent_sizes(self) -> tuple[int, ...]:

@@ -70,11 +70,11 @@ _RULES = Rules(
 class _Reader:
     def __init__(self, text: str) -> None:
         self._scanner = Scanner(text, "%")
-        self._builder = NetworkBuilder(_RULES, "(),", self._rescale)
+        self._rescaled: list[str] = []
+        self._builder = NetworkBuilder(_RULES, "(),", partial(_rescale, self._rescaled))
         self._attributes: dict[str, dict[str, str]] = {}  # by node; the network's under ""
         self._continuous: set[str] = set()
         self._potentials: list[tuple[list[str], str | None, int]] = []
-        self._rescaled: list[str] = []
         self._uniform: list[str] = []
 
     def network(self) -> Network:
@@ -182,14 +182,6 @@ class _Reader:
             return Family.uniform
         return Written((data,))
 
-    def _rescale(self, name: str, table: Floats) -> Floats:
-        with np.errstate(all="ignore"):  # a row that is not positive and finite is named later
-            sums = table.sum(axis=-1, keepdims=True)
-            if not (is_off := (np.abs(sums - 1) > ROUNDING) & (sums > 0)).any():
-                return table
-            self._rescaled.append(name)
-            return table / np.where(is_off, sums, 1)
-
     def _annotate(self) -> None:
         found = {name: one for name, one in self._attributes.items() if one.keys() != {"states"}}
         points = _flipped(
@@ -203,6 +195,15 @@ class _Reader:
 
 def read(text: str) -> Network:
     return _Reader(text).network()
+
+
+def _rescale(rescaled: list[str], name: str, table: Floats) -> Floats:
+    with np.errstate(all="ignore"):  # a row that is not positive and finite is named later
+        sums = table.sum(axis=-1, keepdims=True)
+        if not (is_off := (np.abs(sums - 1) > ROUNDING) & (sums > 0)).any():
+            return table
+        rescaled.append(name)
+        return table / np.where(is_off, sums, 1)
 
 
 def _states(attributes: dict[str, str]) -> tuple[str, ...]:
@@ -256,7 +257,7 @@ def write(model: object) -> str:
             data = nested(written_normals(node), node.parent_sizes, "\n    ")
         given = f" | {' '.join(parents)}" if (parents := node.all_parents) else ""
         lines.append(f"potential ( {node.name}{given} )\n{{\n  data = {data};\n}}")
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, ""])
 
 
 def _attribute_lines(spelled: Spelled, name: str) -> Iterator[str]:

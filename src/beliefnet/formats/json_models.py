@@ -93,7 +93,8 @@ def _model(data: Raw, about: About | None, depth: int) -> Any:
     if isinstance(record, RecommenderRecord):
         return record.model()
     model = record.model(about, depth)
-    check_columns(model.about.columns, model.schema)
+    if given := record.about or about:
+        check_columns(given.columns, model.schema)
     return model
 
 

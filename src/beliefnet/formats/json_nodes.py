@@ -36,7 +36,7 @@ class _NodeRecord(Record):
                 raise unknown_name("parent", name, variables, f"of {self.name!r}")
             if not variables[name].states:
                 raise InputError(f"The parent {name!r} of {self.name!r} has no states.")
-        return Family(variables[self.name], tuple([variables[name] for name in self.parents]))
+        return Family(self.name, self.parents, variables)
 
     def check_count(self, values: Sequence[float], count: int) -> None:
         if len(values) != count:

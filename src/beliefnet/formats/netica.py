@@ -235,7 +235,7 @@ def write(model: object) -> str:
         if node.name in spelled.properties:
             lines += _annotation_lines(spelled, node.name, "\t")
         lines.append("\t};")
-    return "\n".join(lines) + "\n};\n"
+    return "\n".join([*lines, "};", ""])
 
 
 def _annotation_lines(spelled: Spelled, name: str, indent: str) -> Iterator[str]:

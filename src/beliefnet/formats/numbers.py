@@ -17,7 +17,7 @@ from beliefnet.formats.lines import excerpt
 
 NUMBER = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?+"  # without its sign
 _SIGNED_NUMBER = re.compile(rf"[-+]?{NUMBER}")
-_PIECE = 1 << 17  # characters parsed at once: what is made of them stays in the cache
+_PIECE = 1 << 16  # characters parsed at once: what is made of them stays in the cache
 _SPACE, _COMMA = b" ,"
 _JSON_NUMBERS = msgspec.json.Decoder(list[float])
 
@@ -107,41 +107,46 @@ def _as_json(array: Floats) -> str:
 
 def _read(texts: Sequence[str], most: int, separators: str) -> tuple[Floats, list[int]]:
     """The numbers, if there are at most so many, and their running count after each text."""
-    text = " ".join([*texts, ""])
+    text = " ".join(["", *texts, ""])
     if not text.isascii():
         text = re.sub(r"[^\S ]", " ", text)
-    limits = list(accumulate([len(one) + 1 for one in texts]))
+    limits = list(accumulate([len(one) + 1 for one in texts]))  # the space after each
     numbers = np.empty(min(most, len(text)))
     totals: list[int] = []
     start = count = 0
-    while start < len(text):
+    while start < len(text) - 1:  # each piece starts and ends with a space
         piece = text[start : start + _PIECE]
-        data = piece.encode("ascii", "replace").translate(_spacing(separators))
-        if not (length := data.rfind(_SPACE) + 1):
+        data = bytearray(piece, "ascii", "replace").translate(_spacing(separators))
+        if not (length := data.rfind(_SPACE)):
             raise InputError(f"Expected a number, found {excerpt(piece)}.")
-        is_space = np.frombuffer(data, np.uint8, length) == _SPACE
-        ends = (is_space[1:] > is_space[:-1]).nonzero()[0] + 1
+        is_space = np.frombuffer(data, np.uint8, length + 1) == _SPACE
+        lasts = (is_space[1:] > is_space[:-1]).nonzero()[0]  # the last character of each word
         inside = limits[len(totals) : bisect_right(limits, start + length)]
-        totals += ((ends + start).searchsorted(inside) + count).tolist()
-        if 0 < len(ends) <= most - count:
-            numbers[count : count + len(ends)] = _parsed(data, ends, piece)
-        start, count = start + length, count + len(ends)
+        totals += ((lasts + start).searchsorted(inside) + count).tolist()
+        if len(lasts) and count <= most:
+            values = _parsed(data, lasts, piece)
+            numbers[count : count + len(values)] = values[: most - count]
+        start, count = start + length, count + len(lasts)
     return numbers, totals
 
 
-def _parsed(data: bytes, ends: Indexes, shown: str) -> Floats:
-    """The words that have these ends. JSON's parser is by far the fastest, but refuses ".5"."""
-    listed = bytearray(b"[") + data[: ends[-1] + 1]
-    np.frombuffer(listed, np.uint8, offset=1)[ends] = _COMMA
-    listed[-1:] = b"]"
-    with suppress(msgspec.DecodeError):
-        if len(values := _JSON_NUMBERS.decode(listed)) == len(ends):
-            return as_array(values)
-    text = data[: ends[-1]].decode()
+def _parsed(data: bytearray, lasts: Indexes, shown: str) -> Floats:
+    """The words that end there. JSON's parser is by far the fastest, but refuses such as ".5"."""
+    end = int(lasts[-1]) + 1
+    np.frombuffer(data, np.uint8, offset=1)[lasts] = _COMMA
+    data[0], data[end] = b"[]"
+    try:
+        values = _JSON_NUMBERS.decode(memoryview(data)[: end + 1])
+    except msgspec.DecodeError:
+        values = []
+    if len(values) == len(lasts):
+        return as_array(values)
+    np.frombuffer(data, np.uint8, offset=1)[lasts] = data[0] = _SPACE
+    text = data[:end].decode()
     with suppress(ValueError):
         return np.loadtxt([text], comments=None, ndmin=1)
     spans = (word.span() for word in re.finditer(r"\S+", text))
-    return np.array([read_number(shown[start:end]) for start, end in spans])
+    return np.array([read_number(shown[start:stop]) for start, stop in spans])
 
 
 @cache

@@ -71,12 +71,12 @@ class RowBlocks:
     each bracket names and the table that each block holds are remembered.
     """
 
-    def __init__(self, builder: NetworkBuilder, read_key: ReadKey, words: Words) -> None:
-        self._builder, self._read_key, self._words = builder, read_key, words
+    def __init__(self, read_key: ReadKey, words: Words) -> None:
+        self._read_key, self._words = read_key, words
         self._known_rows: dict[tuple[object, ...], dict[str, int]] = {(): {}}
         self._known_tables: dict[tuple[object, ...], Content] = {}
 
-    def read(self, scanner: Scanner, line: int) -> bool:
+    def read(self, scanner: Scanner, builder: NetworkBuilder, line: int) -> bool:
         """Whether a block came next."""
         if not (heading := scanner.match(_HEADING)):
             return False
@@ -86,7 +86,7 @@ class RowBlocks:
         if function and function[1] != "max":
             raise not_modelled(line, f"{name!r} has the function {function[1]!r}")
         make = partial(self._content, body, line + heading[0].count("\n"), bool(function))
-        self._builder.define(name, parents, make, line, not function)
+        builder.define(name, parents, make, line, not function)
         return True
 
     def _content(self, body: str, line: int, is_noisy: bool, family: Family) -> Content:
@@ -112,6 +112,7 @@ class _Block:
 
     _default: Floats | None = None
     _table: str | None = None
+    _table_index = 0  # among the statements
 
     def __init__(
         self, body: str, line: int, family: Family, known: dict[str, int], read_key: ReadKey
@@ -130,7 +131,7 @@ class _Block:
             try:
                 if (row := known.get(key := key.lstrip())) is None:
                     if not key.startswith("("):
-                        self._read_other(statement)
+                        self._read_other(statement, index)
                         continue
                     if (row := known.get("(" + key[1:].strip())) is None:
                         row = self._row_of(read_key(key[1:], family.parents))
@@ -146,10 +147,11 @@ class _Block:
         if self._table is None and len(rows) == family.row_count:
             return Written(tuple(map(rows.__getitem__, range(len(rows)))), None, self._listed_rows)
         if self._table is not None and not rows:
-            return Written((self._table,), from_child_slowest if family.parents else None)
+            arrange = from_child_slowest if family.parents else None
+            return Written((self._table,), arrange, self._whole_table)
         rest = self._default
         if self._table is not None:
-            rest = from_child_slowest(family.read_numbers(self._table, SEPARATORS))
+            rest = from_child_slowest(self._whole_table())
         if rest is None:
             if not rows:
                 return family.blank()
@@ -180,6 +182,12 @@ class _Block:
             raise InputError(f"{self._describe(min(listed))} has more than one cause present.")
         return NoisyMax(child.name, child.labels, causes, leak)
 
+    def _whole_table(self) -> Floats:
+        try:
+            return self._family.read_numbers(self._table or "", SEPARATORS)
+        except BeliefnetError as error:
+            raise LineError(self._line_of(self._table_index), error) from None
+
     def _listed_rows(self) -> Floats:
         size, texts = self._family.child.size, list(self._rows.values())
         numbers = read_blocks(texts, [size] * len(texts), SEPARATORS)
@@ -194,7 +202,7 @@ class _Block:
             ends = [one.rpartition(")")[2] for one in split_outside_strings(self._body, ";")]
             raise LineError(self._line_of(ends.index(text)), error) from None
 
-    def _read_other(self, statement: str) -> None:
+    def _read_other(self, statement: str, index: int) -> None:
         match = _KEYWORD.match(statement)
         assert match is not None
         keyword, rest = match[1], statement[match.end() :]
@@ -205,7 +213,7 @@ class _Block:
             what = f"The default row of {child.name!r}"
             self._default = read_numbers(rest, child.size, what, SEPARATORS)
         elif self._table is None and (keyword == "table" or not (keyword or self._family.parents)):
-            self._table = rest
+            self._table, self._table_index = rest, index
         else:
             raise InputError(f"Expected a row of {child.name!r}, found {excerpt(statement)}.")
 

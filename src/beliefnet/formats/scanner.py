@@ -177,7 +177,7 @@ def split_names(text: str, keep_quotes: bool = False) -> list[str]:
 
 def unquoted(token: str) -> str:
     """The text of a string, in which a backslash before a line break continues the line."""
-    if len(token) < 2 or token[0] != '"' or token[-1] != '"':
+    if token[:1] != '"' or token[-1] != '"' or len(token) < 2:
         return token
     if "\\" not in token:
         return token[1:-1]

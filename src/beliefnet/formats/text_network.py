@@ -288,7 +288,7 @@ def write(model: object) -> str:
     for node in network.nodes:
         if rows := _written_rows(node, written):
             lines += ["", *rows]
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, ""])
 
 
 def _written_rows(node: Node, written: Callable[[str], str]) -> list[str]:

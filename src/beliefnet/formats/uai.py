@@ -183,7 +183,7 @@ def write(model: object) -> str:
     for node in network.nodes:
         rows = written_rows(node.table())
         lines += ["", str(node.table().size), *map(_without_exponents, rows)]
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, ""])
 
 
 def _without_exponents(row: str) -> str:

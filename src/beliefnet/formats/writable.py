@@ -43,18 +43,19 @@ def plain_network(
             f"{format_name} needs every probability, and some of {listing(lacking)} are open. "
             "Save it as .json or .txt."
         )
-    cells, unheld = 0, set()
+    cells, is_held = 0, True
+    variables = dict(zip(network.variables, network.schema.variables, strict=True))
     for node in network.nodes:
         if isinstance(node, Table) and len(node.parents) <= MAX_TABLE_PARENTS:
-            cells += node.table().size if node.has_numbers else 0
+            cells += node.stated_table().size if node.has_numbers else 0
         elif isinstance(node, Table) or not holds(node):
-            unheld.add(node.name)
-            family = Family(node.variable, tuple(map(network.schema.named, node.parents)))
+            is_held = False
+            family = Family(node.name, node.parents, variables)
             cells += family.table_cells() if node.has_numbers else 0
     check_limit(cells, MAX_FILE_CELLS, "Cells in all tables", _WAY_OUT)
     if read := [column.name for column in own_readings(network)]:
         warn(f"{format_name} keeps no cut points or recodings, as of {listing(read)}; .json does.")
-    if not unheld:
+    if is_held:
         return network
     nodes = [node if holds(node) else _spelled_out(node) for node in network.nodes]
     return Network(nodes, network.about)

@@ -77,12 +77,12 @@ class Table(PartitionedNode):
         return cast(Self, bound_nodes([self], schema)[0])
 
     def table(self) -> Floats:
-        if not self.has_numbers:
+        if self._array is None or self.stated is not None:
             raise InputError(
                 f"{self.name!r} lacks probabilities. Give them, or learn them from cases "
                 "with this network as the prior."
             )
-        return self.stated_table()
+        return self._array
 
     def stated_table(self) -> Floats:
         """The table, with open rows uniform."""
