@@ -154,3 +154,15 @@ def test_bad_paths(tmp_path):
 def test_dot_quotes_names(tmp_path):
     bn.save(labelled(['a "b"\\', "c"], ["x"]), tmp_path / "graph.dot")
     assert '"a \\"b\\"\\\\" -> "c";' in (tmp_path / "graph.dot").read_text()
+
+
+def test_saving_keeps_links_and_modes_and_a_failure_keeps_the_file(tmp_path):
+    real, link = tmp_path / "real.bif", tmp_path / "link.bif"
+    real.touch(0o600)
+    link.symlink_to(real)
+    bn.save(clinic(), link)
+    with pytest.raises(bn.InputError, match="no character"):
+        bn.save(labelled(["a", "\ud800"], ["x"]), link)
+    assert_same(bn.load(real), clinic())
+    assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o600)
+    assert sorted(tmp_path.iterdir()) == [link, real]

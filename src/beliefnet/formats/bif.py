@@ -83,9 +83,8 @@ def _read_variable(
     try:
         states = _names(listed, read_count(count), f"states of {name!r}")
     except BeliefnetError as error:
-        raise LineError(
-            line + match.string.count("\n", match.start(), match.end(4)), error
-        ) from None
+        line += match.string.count("\n", match.start(), match.end(4))
+        raise LineError(line, error) from None
     builder.declare(name, tuple(states), line)
     if before or after:
         annotate(builder, name, _read_properties(before + after))
@@ -114,10 +113,7 @@ def _plain_labels(parent: Variable) -> Sequence[str]:
 
 def _read_key(text: str, parents: Sequence[Variable]) -> list[int]:
     names = _names(text, len(parents), "parents' states")
-    try:
-        return [parent.codes[name] for parent, name in zip(parents, names, strict=True)]
-    except KeyError:
-        return list(map(Variable.code, parents, names))
+    return list(map(Variable.code, parents, names))
 
 
 def _names(text: str, count: int, what: str) -> list[str]:
@@ -130,20 +126,19 @@ def _names(text: str, count: int, what: str) -> list[str]:
     return names
 
 
-def write(model: object) -> str:
+def write(model: object) -> Iterator[str]:
     spelled = spell(plain_network(model, "BIF"), _RULES)
     network = spelled.network
-    lines = ["network unknown {", *_property_lines(spelled, ""), "}"]
+    yield from ["network unknown {", *_property_lines(spelled, ""), "}"]
     for variable in network.schema:
         name, states = variable.name, ", ".join(variable.labels)
-        lines.append(f"variable {name} {{\n  type discrete [ {variable.size} ] {{ {states} }};")
+        yield f"variable {name} {{\n  type discrete [ {variable.size} ] {{ {states} }};"
         if name in spelled.properties:
-            lines += _property_lines(spelled, name)
-        lines.append("}")
+            yield from _property_lines(spelled, name)
+        yield "}"
     variables = network.schema.variables
     for node, parents in zip(network.nodes, network.structure, strict=True):
-        lines.append(written_block(node, [variables[p].labels for p in parents], " ", "table"))
-    return "\n".join([*lines, ""])
+        yield written_block(node, [variables[p].labels for p in parents], b") ", b"table ")
 
 
 def _property_lines(spelled: Spelled, name: str) -> Iterator[str]:

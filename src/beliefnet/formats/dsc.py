@@ -1,7 +1,7 @@
 """Microsoft's DSC, as MSBNx, GeNIe and bnlearn write it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from beliefnet.core.errors import InputError
@@ -115,28 +115,27 @@ def _code(parent: Variable, word: str) -> int:
     return code
 
 
-def write(model: object) -> str:
+def write(model: object) -> Iterator[str]:
     spelled = spell(plain_network(model, "DSC"), _RULES)
     network = spelled.network
-    lines = [f"belief network {quoted(spelled.annotation('').title or 'unknown')}"]
+    yield f"belief network {quoted(spelled.annotation('').title or 'unknown')}"
     held = {
         name: {key: text for key, text in properties.items() if key != PREFIX + "notes"}
         for name, properties in spelled.properties.items()
         if name
     }
     if keys := sorted({key for properties in held.values() for key in properties}):
-        lines += ["properties {", *(f"  type {key} = string;" for key in keys), "}"]
+        yield from ["properties {", *(f"  type {key} = string;" for key in keys), "}"]
     for variable in network.schema:
         name, states = variable.name, quoted_all(variable.labels, ", ")
-        lines.append(f"node {name} {{\n  type : discrete [ {variable.size} ] = {{ {states} }};")
+        yield f"node {name} {{\n  type : discrete [ {variable.size} ] = {{ {states} }};"
         if name in held:
             annotation = spelled.annotation(name)
             if annotation.title:
-                lines.append(f"  name : {quoted(annotation.title)};")
+                yield f"  name : {quoted(annotation.title)};"
             if annotation.position:
-                lines.append(f"  position : {written_point(annotation.position)};")
-            lines += [f'  property {key} = "{text}";' for key, text in held[name].items()]
-        lines.append("}")
+                yield f"  position : {written_point(annotation.position)};"
+            yield from [f'  property {key} = "{text}";' for key, text in held[name].items()]
+        yield "}"
     for node in network.nodes:
-        lines.append(written_block(node, list(map(_positions, node.table().shape[:-1])), " : ", ""))
-    return "\n".join([*lines, ""])
+        yield written_block(node, list(map(_positions, node.table().shape[:-1])), b") : ", b" ")

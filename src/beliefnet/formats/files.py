@@ -16,7 +16,7 @@ from beliefnet.data.text import read_text
 from beliefnet.formats.limits import MAX_FILE_BYTES, MAX_JSON_BYTES
 from beliefnet.formats.lines import naming_file
 
-# Each module has `read` and `write`, and is imported when first needed.
+# Each module is imported when first needed. It has `read`, and `write`, which yields lines.
 _MODULES = {
     ".json": "json_models",
     ".txt": "text_network",
@@ -54,15 +54,17 @@ def load(path: FilePath) -> Any:
 def save(model: Any, path: FilePath) -> None:
     """Write the whole model, or leave `path` as it was and say what the format cannot hold."""
     name = format_of(path)
-    with naming_file(path), _collector_paused():
+    size, limit = 0, _size_limit(name)
+    with writing(path) as file, naming_file(path), _collector_paused():
         try:
-            content = _module(name).write(model)
-            data = content.encode() if isinstance(content, str) else content
+            for line in _module(name).write(model):
+                data = line.encode() if isinstance(line, str) else line
+                if (size := size + len(data) + 1) > limit:  # it would not load
+                    check_limit(size, limit, "Bytes in the file (or more)")
+                file.write(data)
+                file.write(b"\n")
         except UnicodeEncodeError as error:
             raise InputError(f"{error.object[error.start]!r} in a name is no character.") from None
-        check_limit(len(data), _size_limit(name), "Bytes in the file")  # or it would not load
-    with writing(path) as file:
-        file.write(data)
 
 
 def load_evidence(path: FilePath, model: Any) -> dict[str, str]:

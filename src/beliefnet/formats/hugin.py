@@ -11,11 +11,11 @@ from beliefnet.core.errors import BeliefnetError, listing
 from beliefnet.core.progress import warn
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import label
-from beliefnet.formats.builder import NetworkBuilder, Source
-from beliefnet.formats.family import Family, Written
+from beliefnet.formats.builder import NetworkBuilder
+from beliefnet.formats.family import Content, Family, Written
 from beliefnet.formats.hugin_normals import read_normals, written_normals
 from beliefnet.formats.lines import LineError, not_modelled
-from beliefnet.formats.numbers import nested, read_number, written_nested
+from beliefnet.formats.numbers import nested, read_number, written_rows
 from beliefnet.formats.properties import read_point, written_point
 from beliefnet.formats.row_blocks import FAMILY, read_family
 from beliefnet.formats.scanner import (
@@ -73,8 +73,6 @@ class _Reader:
         self._rescaled: list[str] = []
         self._builder = NetworkBuilder(_RULES, "(),", partial(_rescale, self._rescaled))
         self._attributes: dict[str, dict[str, str]] = {}  # by node; the network's under ""
-        self._continuous: set[str] = set()
-        self._potentials: list[tuple[list[str], str | None, int]] = []
         self._uniform: list[str] = []
 
     def network(self) -> Network:
@@ -88,10 +86,8 @@ class _Reader:
             if scanner.next:
                 raise self._malformed()
         self._annotate()
-        for (name, *parents), data, line in self._potentials:
-            self._builder.define(name, parents, self._source(name, data), line)
         for name in self._builder.undefined():
-            self._builder.define(name, (), self._source(name, None), scanner.line)
+            self._builder.define(name, (), partial(_content, self._uniform, None), scanner.line)
         network = self._builder.build()
         if self._uniform:
             warn(f"As in Hugin, a table that is not given is uniform: {listing(self._uniform)}.")
@@ -140,8 +136,6 @@ class _Reader:
 
     def _read_node(self, name: str, is_continuous: bool, line: int) -> None:
         attributes = self._attributes[name] = self._read_attributes()
-        if is_continuous:
-            self._continuous.add(name)
         try:
             self._builder.declare(name, None if is_continuous else _states(attributes), line)
         except BeliefnetError as error:
@@ -151,7 +145,8 @@ class _Reader:
         attributes = self._read_attributes()
         if "data" not in attributes and split_names(attributes.get("model_data", "").strip("()")):
             raise not_modelled(line, f"{names[0]!r} has an expression (model_data) and no table")
-        self._potentials.append((names, attributes.get("data"), line))
+        source = partial(_content, self._uniform, attributes.get("data"))
+        self._builder.define(names[0], names[1:], source, line)
 
     def _read_attributes(self) -> dict[str, str]:
         attributes: dict[str, str] = {}
@@ -174,14 +169,6 @@ class _Reader:
             scanner.until(")")
         raise scanner.unclosed(";")
 
-    def _source(self, name: str, data: str | None) -> Source:
-        if name in self._continuous:
-            return partial(read_normals, data)
-        if data is None:
-            self._uniform.append(name)
-            return Family.uniform
-        return Written((data,))
-
     def _annotate(self) -> None:
         found = {name: one for name, one in self._attributes.items() if one.keys() != {"states"}}
         points = _flipped(
@@ -195,6 +182,15 @@ class _Reader:
 
 def read(text: str) -> Network:
     return _Reader(text).network()
+
+
+def _content(uniform: list[str], data: str | None, family: Family) -> Content:
+    if not family.child.states:
+        return read_normals(data, family)
+    if data is None:
+        uniform.append(family.child.name)
+        return family.uniform()
+    return Written((data,))
 
 
 def _rescale(rescaled: list[str], name: str, table: Floats) -> Floats:
@@ -229,7 +225,7 @@ def _flipped(points: dict[str, Point | None]) -> dict[str, Point | None]:
     return {name: point and (point[0], mirror - point[1]) for name, point in points.items()}
 
 
-def write(model: object) -> str:
+def write(model: object) -> Iterator[str]:
     spelled = spell(
         plain_network(model, "Hugin NET", lambda node: isinstance(node, Table | Gaussian)), _RULES
     )
@@ -237,27 +233,27 @@ def write(model: object) -> str:
     points = _flipped(
         {name: spelled.annotation(name).position for name in spelled.properties if name}
     )
-    lines = ["net", "{", "  node_size = (80 40);", *_attribute_lines(spelled, ""), "}"]
+    yield from ["net", "{", "  node_size = (80 40);", *_attribute_lines(spelled, ""), "}"]
     for variable in network.schema:
         name = variable.name
         if variable.states:
-            lines.append(f"node {name}\n{{\n  states = ( {quoted_all(variable.states, ' ')} );")
+            yield f"node {name}\n{{\n  states = ( {quoted_all(variable.states, ' ')} );"
         else:
-            lines.append(f"continuous node {name}\n{{")
+            yield f"continuous node {name}\n{{"
         if name in points:
             if point := points[name]:
-                lines.append(f"  position = {written_point(point, ' ')};")
-            lines += _attribute_lines(spelled, name)
-        lines.append("}")
+                yield f"  position = {written_point(point, ' ')};"
+            yield from _attribute_lines(spelled, name)
+        yield "}"
     for node in network.nodes:
         if isinstance(node, Table):
-            data = written_nested(node.table(), " ", "\n    ")
+            rows, shape = written_rows(node.table(), b" ", b"(", b")"), node.table().shape[:-1]
         else:
             assert isinstance(node, Gaussian)
-            data = nested(written_normals(node), node.parent_sizes, "\n    ")
+            rows, shape = written_normals(node), node.parent_sizes
+        data = nested(rows, shape, "\n    ")
         given = f" | {' '.join(parents)}" if (parents := node.all_parents) else ""
-        lines.append(f"potential ( {node.name}{given} )\n{{\n  data = {data};\n}}")
-    return "\n".join([*lines, ""])
+        yield f"potential ( {node.name}{given} )\n{{\n  data = {data};\n}}"
 
 
 def _attribute_lines(spelled: Spelled, name: str) -> Iterator[str]:

@@ -60,7 +60,7 @@ def _linear_terms(text: str) -> dict[str, float]:
     return terms
 
 
-def written_normals(node: Gaussian) -> list[str]:
+def written_normals(node: Gaussian) -> str:
     leaves = node.leaves
     if leaves.sds.max() > 1e154:
         raise InputError(f"Hugin NET stores variances, and that of {node.name!r} is too large.")
@@ -72,4 +72,4 @@ def written_normals(node: Gaussian) -> list[str]:
             for slope, name in zip(slopes, node.regressors, strict=True)
         )
         cells.append(f"normal ( {intercept!r}{terms}, {sd * sd!r} )")
-    return cells
+    return "\n".join(cells)

@@ -1,6 +1,6 @@
 """Our own JSON, which holds every kind of model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -82,10 +82,10 @@ def read(data: bytes) -> Any:
     return _model(file.model, None, 1)
 
 
-def write(model: Any) -> bytes:
+def write(model: Any) -> Iterator[bytes]:
     data = encode(_File(Raw(encode(FORMAT)), VERSION, _record(model, None, 1)))
     # A line for each node. Inside strings, quotation marks are escaped and cannot match.
-    return data.replace(b'{"kind":', b'\n{"kind":') + b"\n"
+    yield data.replace(b'{"kind":', b'\n{"kind":')
 
 
 def _model(data: Raw, about: About | None, depth: int) -> Any:

@@ -15,7 +15,7 @@ from beliefnet.data.column import Column
 from beliefnet.formats.builder import NetworkBuilder, Source
 from beliefnet.formats.family import Family, Written
 from beliefnet.formats.lines import LineError, not_modelled
-from beliefnet.formats.numbers import read_count, read_number, written_nested
+from beliefnet.formats.numbers import nested, read_count, read_number, written_rows
 from beliefnet.formats.properties import read_point, written_point
 from beliefnet.formats.scanner import (
     NAME,
@@ -217,25 +217,26 @@ def _warn_of_changes(nodes: list[_Block], chance: list[_Block]) -> None:
         warn(f"The findings saved for {listing(observed)} are not part of the model.")
 
 
-def write(model: object) -> str:
+def write(model: object) -> Iterator[str]:
     spelled = spell(plain_network(model, "Netica DNE"), _RULES)
     network = spelled.network
     name = identifier(spelled.annotation("").title or "Network", "N")
-    lines = ["// ~->[DNET-1]->~", "", f"bnet {name} {{", *_annotation_lines(spelled, "", "")]
+    yield from ["// ~->[DNET-1]->~", "", f"bnet {name} {{", *_annotation_lines(spelled, "", "")]
     if any(spelled.annotation(name).position for name in spelled.properties if name):
-        lines.append("visual V1 {\n\tdefdispform = BELIEFBARS;\n\tnodelabeling = TITLE;\n\t};")
+        yield "visual V1 {\n\tdefdispform = BELIEFBARS;\n\tnodelabeling = TITLE;\n\t};"
     for node, original in zip(network.nodes, spelled.originals, strict=True):
-        lines += [f"\nnode {node.name} {{", "\tkind = NATURE;", "\tdiscrete = TRUE;"]
-        lines += ["\tchance = CHANCE;", f"\tstates = ({', '.join(node.variable.labels)});"]
+        yield f"\nnode {node.name} {{\n\tkind = NATURE;\n\tdiscrete = TRUE;\n\tchance = CHANCE;"
+        yield f"\tstates = ({', '.join(node.variable.labels)});"
         if node.states != original.states:
             titles = (quoted(_RULES.text(state)) for state in original.labels)
-            lines.append(f"\tstatetitles = ({', '.join(titles)});")
-        lines.append(f"\tparents = ({', '.join(node.parents)});")
-        lines.append("\tprobs =\n\t\t" + written_nested(node.table(), ", ", ",\n\t\t") + ";")
+            yield f"\tstatetitles = ({', '.join(titles)});"
+        yield f"\tparents = ({', '.join(node.parents)});"
+        rows = written_rows(table := node.table(), b", ", b"(", b")")
+        yield "\tprobs =\n\t\t" + nested(rows, table.shape[:-1], ",\n\t\t") + ";"
         if node.name in spelled.properties:
-            lines += _annotation_lines(spelled, node.name, "\t")
-        lines.append("\t};")
-    return "\n".join([*lines, "};", ""])
+            yield from _annotation_lines(spelled, node.name, "\t")
+        yield "\t};"
+    yield "};"
 
 
 def _annotation_lines(spelled: Spelled, name: str, indent: str) -> Iterator[str]:

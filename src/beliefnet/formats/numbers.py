@@ -19,6 +19,7 @@ NUMBER = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?+"  # without it
 _SIGNED_NUMBER = re.compile(rf"[-+]?{NUMBER}")
 _PIECE = 1 << 16  # characters parsed at once: what is made of them stays in the cache
 _SPACE, _COMMA = b" ,"
+_JSON = msgspec.json.Encoder()
 _JSON_NUMBERS = msgspec.json.Decoder(list[float])
 
 
@@ -77,32 +78,20 @@ def from_agrum_order(table: Floats) -> Floats:
     return table.reshape(table.shape[-2::-1] + table.shape[-1:]).transpose(axes)
 
 
-def written_numbers(table: Floats) -> str:
-    """With the fewest digits that read back as the same numbers, and spaces between them."""
-    return _as_json(table.ravel())[1:-1].replace(",", " ")
+def written_rows(
+    table: Floats, separator: bytes = b" ", start: bytes = b"", end: bytes = b""
+) -> str:
+    """A line for each row, with the fewest digits that read back as the same numbers."""
+    lines = _JSON.encode_lines(table.reshape(-1, table.shape[-1]).tolist())  # far faster than repr
+    return lines.replace(b",", separator).replace(b"[", start).replace(b"]", end)[:-1].decode()
 
 
-def written_rows(table: Floats, separator: str = " ") -> list[str]:
-    rows = _as_json(table.reshape(-1, table.shape[-1]))
-    return rows[2:-2].replace(",", separator).split(f"]{separator}[")
-
-
-def written_nested(table: Floats, separator: str, between_rows: str) -> str:
-    """In a pair of round brackets for each axis."""
-    rows = _as_json(table).replace("[", "(").replace(",", separator).split("]" + separator)
-    return f"){between_rows}".join(rows).replace("]", ")")
-
-
-def nested(cells: Sequence[str], shape: Sequence[int], separator: str) -> str:
-    """The cells, last axis fastest, in a pair of brackets for each axis."""
+def nested(lines: str, shape: Sequence[int], separator: str) -> str:
+    """The lines, last axis fastest, in a pair of brackets for each axis."""
+    form = "%s"
     for size in reversed(shape):
-        starts = range(0, len(cells), size)
-        cells = [f"({separator.join(cells[start : start + size])})" for start in starts]
-    return cells[0]
-
-
-def _as_json(array: Floats) -> str:
-    return msgspec.json.encode(array.tolist()).decode()  # several times as fast as repr
+        form = f"({separator.join([form] * size)})"
+    return form % tuple(lines.split("\n"))
 
 
 def _read(texts: Sequence[str], most: int, separators: str) -> tuple[Floats, list[int]]:

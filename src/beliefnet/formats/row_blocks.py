@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import add
 from typing import TypeAlias
 
 import numpy as np
@@ -49,13 +50,13 @@ def read_family(scanner: Scanner, heading: re.Match[str]) -> list[str]:
     return names
 
 
-def written_block(node: Node, words: Sequence[Sequence[str]], after_key: str, lone: str) -> str:
+def written_block(node: Node, words: Sequence[Sequence[str]], after_key: bytes, lone: bytes) -> str:
     """`words` name each parent's states, and `lone` starts the row of a node without parents."""
-    rows = written_rows(node.table(), ", ")
-    if not words:
-        return f"probability ( {node.name} ) {{\n  {lone} {rows[0]};\n}}"
-    lines = [f"  {key}){after_key}{row};\n" for key, row in zip(_keys(words), rows, strict=True)]
-    return f"probability ( {node.name} | {', '.join(node.parents)} ) {{\n{''.join(lines)}}}"
+    rows = written_rows(node.table(), b", ", after_key if words else lone, b";")
+    if words:
+        rows = "\n  ".join(map(add, _keys(words), rows.split("\n")))
+    given = f" | {', '.join(node.parents)}" if words else ""
+    return f"probability ( {node.name}{given} ) {{\n  {rows}\n}}"
 
 
 def _keys(words: Sequence[Sequence[str]]) -> list[str]:
@@ -94,11 +95,10 @@ class RowBlocks:
         if (content := self._known_tables.get(key := (body, family.shape, states))) is not None:
             return content
         if (known := self._known_rows.get(states)) is None:
-            keys = (
-                _keys(list(map(self._words, family.parents)))
-                if family.row_count < len(body)
-                else []
-            )
+            words = list(map(self._words, family.parents))
+            width = sum([len(max(choices, key=len, default="")) for choices in words])
+            # A short block with a default row may have a great many keys.
+            keys = _keys(words) if family.row_count * width < 4 * len(body) else []
             known = self._known_rows[states] = {key: row for row, key in enumerate(keys)}
         block = _Block(body, line, family, known, self._read_key)
         content = block.noisy_max() if is_noisy else block.table()

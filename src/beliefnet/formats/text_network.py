@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import compress, pairwise, product
 from math import prod
@@ -273,22 +273,21 @@ def _check_rows(placed: list[tuple[Opinion, int]], child: Variable) -> None:
             )
 
 
-def write(model: object) -> str:
+def write(model: object) -> Iterator[str]:
     network = plain_network(
         model, "A text network", lambda node: isinstance(node, Table | Sketch), complete=False
     )
     written = cache(_written)
-    lines = [
+    yield from [
         f"{written(v.name)}: {', '.join(map(written, v.labels))}".rstrip() for v in network.schema
     ]
-    lines.append("")
+    yield ""
     for node in network.nodes:
         if node.parents:
-            lines.append(f"{', '.join(map(written, node.parents))} -> {written(node.name)}")
+            yield f"{', '.join(map(written, node.parents))} -> {written(node.name)}"
     for node in network.nodes:
         if rows := _written_rows(node, written):
-            lines += ["", *rows]
-    return "\n".join([*lines, ""])
+            yield "\n".join(["", *rows])
 
 
 def _written_rows(node: Node, written: Callable[[str], str]) -> list[str]:
@@ -312,7 +311,9 @@ def _written_rows(node: Node, written: Callable[[str], str]) -> list[str]:
         [f"{written(p.name)} = {written(s)}" for s in p.labels] for p in node.parent_variables
     ]
     form = ", ".join([written(state).replace("%", "%%") + ": %s" for state in node.variable.labels])
-    rows = [form % tuple(row.split(",")) for row in written_rows(node.stated_table(), ",")]
+    rows = [
+        form % tuple(row.split(",")) for row in written_rows(node.stated_table(), b",").split("\n")
+    ]
     lines = map(line, product(*options), rows)
     return list(lines if node.stated is None else compress(lines, node.stated.flat))
 

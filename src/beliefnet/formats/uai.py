@@ -1,6 +1,7 @@
 """The UAI competitions' model and evidence files. They number variables and states from 0."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
 from itertools import accumulate
@@ -165,7 +166,7 @@ def read_evidence(text: str, schema: Schema) -> dict[str, str]:
     return evidence
 
 
-def write(model: object) -> str:
+def write(model: object) -> Iterator[str]:
     network = plain_network(model, "UAI")
     named = [
         variable.name
@@ -177,17 +178,20 @@ def write(model: object) -> str:
             f"UAI holds no names: {listing(named)} and their states are numbered from 0, in order."
         )
     count = str(len(network.nodes))
-    lines = ["BAYES", count, " ".join(map(str, network.schema.sizes.tolist())), count]
+    yield from ["BAYES", count, " ".join(map(str, network.schema.sizes.tolist())), count]
     for child, parents in enumerate(network.structure):
-        lines.append(" ".join(map(str, (len(parents) + 1, *parents, child))))
+        yield " ".join(map(str, (len(parents) + 1, *parents, child)))
     for node in network.nodes:
-        rows = written_rows(node.table())
-        lines += ["", str(node.table().size), *map(_without_exponents, rows)]
-    return "\n".join([*lines, ""])
+        yield f"\n{node.table().size}\n{_without_exponents(written_rows(node.table()))}"
 
 
-def _without_exponents(row: str) -> str:
+def _without_exponents(rows: str) -> str:
     """pgmpy reads none."""
-    if "e" not in row:
-        return row
-    return " ".join([f"{Decimal(word):f}" if "e" in word else word for word in row.split()])
+    if "e" not in rows:
+        return rows
+    return "\n".join(
+        " ".join([f"{Decimal(word):f}" if "e" in word else word for word in row.split()])
+        if "e" in row
+        else row
+        for row in rows.split("\n")
+    )

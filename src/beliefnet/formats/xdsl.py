@@ -9,7 +9,7 @@ from beliefnet.core.types import Floats
 from beliefnet.formats.builder import NetworkBuilder, Source
 from beliefnet.formats.family import Family, Written
 from beliefnet.formats.lines import not_modelled
-from beliefnet.formats.numbers import from_agrum_order, written_numbers
+from beliefnet.formats.numbers import from_agrum_order, written_rows
 from beliefnet.formats.spelling import IDENTIFIER, PREFIX, Rules, Spelled, identifier, spell
 from beliefnet.formats.writable import plain_network
 from beliefnet.formats.xdsl_noisy import (
@@ -117,7 +117,7 @@ def _comment(element: Element) -> str:
     return text_of(element, "comment").replace("\\n", "\n")
 
 
-def write(model: object) -> str:
+def write(model: object) -> Iterator[str]:
     network = plain_network(model, "XDSL", lambda node: isinstance(node, Table) or fits_genie(node))
     rising = {n.name for n in network.nodes if isinstance(n, NoisyMax) and not n.descending}
     spelled = spell(with_states_reversed(network, rising), _RULES)
@@ -126,17 +126,18 @@ def write(model: object) -> str:
             spelled.properties.setdefault(name, {})[_REVERSED] = "true"
     own = spelled.annotation("")
     title = own.title or "Network"
-    lines = [DECLARATION, f'<smile version="1.0" id="{identifier(title, "N")}" numsamples="10000">']
+    yield DECLARATION
+    yield f'<smile version="1.0" id="{identifier(title, "N")}" numsamples="10000">'
     if spelled.properties[""]:
-        lines += ["  <properties>", *_property_lines(spelled, "", 4), "  </properties>"]
-    lines.append("  <nodes>")
-    lines += [_written_node(spelled, node) for node in spelled.network.nodes]
-    lines += ["  </nodes>", "  <extensions>"]
-    lines += [f'    <genie version="1.0" app="beliefnet" name="{escaped(title)}">']
-    lines += _comment_lines(own.notes, 6)
+        yield from ["  <properties>", *_property_lines(spelled, "", 4), "  </properties>"]
+    yield "  <nodes>"
+    yield from (_written_node(spelled, node) for node in spelled.network.nodes)
+    yield from ["  </nodes>", "  <extensions>"]
+    yield f'    <genie version="1.0" app="beliefnet" name="{escaped(title)}">'
+    yield from _comment_lines(own.notes, 6)
     for index, name in enumerate(spelled.network.variables):
-        lines.append(_drawing(spelled, name, index))
-    return "\n".join([*lines, "    </genie>", "  </extensions>", "</smile>", ""])
+        yield _drawing(spelled, name, index)
+    yield from ["    </genie>", "  </extensions>", "</smile>"]
 
 
 def _written_node(spelled: Spelled, node: Node) -> str:
@@ -146,7 +147,7 @@ def _written_node(spelled: Spelled, node: Node) -> str:
         lines.append(f"<parents>{' '.join(node.parents)}</parents>")
     if isinstance(node, Table):
         tag = "cpt"
-        lines.append(f"<probabilities>{written_numbers(node.table())}</probabilities>")
+        lines.append(f"<probabilities>{written_rows(node.table().ravel())}</probabilities>")
     else:
         assert isinstance(node, NoisyMax)
         tag = "noisymax"

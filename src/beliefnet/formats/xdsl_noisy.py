@@ -12,7 +12,7 @@ import numpy as np
 
 from beliefnet.core.errors import InputError
 from beliefnet.formats.family import Family
-from beliefnet.formats.numbers import read_numbers, written_numbers
+from beliefnet.formats.numbers import read_numbers, written_rows
 from beliefnet.formats.xml_tree import only_text, text_of
 from beliefnet.local.node import Node
 from beliefnet.local.noisy import NoisyMax
@@ -39,7 +39,7 @@ def noisy_max_lines(node: NoisyMax) -> Iterator[str]:
     orders = [np.argsort(rows[:, -1] == 1, kind="stable") for rows in node.causes.values()]
     rows = [cause[order] for cause, order in zip(node.causes.values(), orders, strict=True)]
     yield f"<strengths>{' '.join(str(state) for order in orders for state in order)}</strengths>"
-    yield f"<parameters>{written_numbers(np.vstack([*rows, node.leak]))}</parameters>"
+    yield f"<parameters>{written_rows(np.vstack([*rows, node.leak]).ravel())}</parameters>"
 
 
 def fits_genie(node: Node) -> bool:

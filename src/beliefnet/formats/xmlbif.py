@@ -72,20 +72,23 @@ def _define(builder: NetworkBuilder, element: Element) -> None:
     builder.define(name, parents, source, element)
 
 
-def write(model: object) -> str:
+def write(model: object) -> Iterator[str]:
     spelled = spell(plain_network(model, "XMLBIF"), _RULES)
-    lines = [DECLARATION, '<BIF VERSION="0.3">', "<NETWORK>"]
-    lines += [tagged("NAME", spelled.annotation("").title or "unknown"), *_properties(spelled, "")]
+    yield from [DECLARATION, '<BIF VERSION="0.3">', "<NETWORK>"]
+    yield from [
+        tagged("NAME", spelled.annotation("").title or "unknown"),
+        *_properties(spelled, ""),
+    ]
     for variable in spelled.network.schema:
         name, outcomes = escaped(variable.name), all_tagged("OUTCOME", variable.labels)
         if variable.name in spelled.properties:
             outcomes += "".join([f"  {one}\n" for one in _properties(spelled, variable.name)])
-        lines.append(f'<VARIABLE TYPE="nature">\n  <NAME>{name}</NAME>\n{outcomes}</VARIABLE>')
+        yield f'<VARIABLE TYPE="nature">\n  <NAME>{name}</NAME>\n{outcomes}</VARIABLE>'
     for node in spelled.network.nodes:
         family = f"  <FOR>{escaped(node.name)}</FOR>\n{all_tagged('GIVEN', node.parents)}"
-        rows = "\n    ".join(written_rows(node.table()))
-        lines.append(f"<DEFINITION>\n{family}  <TABLE>\n    {rows}\n  </TABLE>\n</DEFINITION>")
-    return "\n".join([*lines, "</NETWORK>", "</BIF>", ""])
+        rows = written_rows(node.table(), start=b"    ")
+        yield f"<DEFINITION>\n{family}  <TABLE>\n{rows}\n  </TABLE>\n</DEFINITION>"
+    yield from ["</NETWORK>", "</BIF>"]
 
 
 def _properties(spelled: Spelled, name: str) -> Iterator[str]:
