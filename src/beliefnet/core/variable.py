@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 from unicodedata import normalize
@@ -40,9 +40,6 @@ class Variable:
 
     name: str
     states: tuple[str, ...] | None = None
-    # The states and their number; empty and 0 for a continuous variable.
-    labels: tuple[str, ...] = field(default=(), init=False, repr=False, compare=False)
-    size: int = field(default=0, init=False, repr=False, compare=False)
 
     def __init__(self, name: str, states: tuple[str, ...] | None = None) -> None:
         if not isinstance(name, str) or not name:
@@ -59,7 +56,7 @@ class Variable:
         if len(set(states)) < size:
             repeated = Counter(states).most_common(1)[0][0]
             raise InputError(f"{name!r} lists the state {repeated!r} twice.")
-        fields["labels"], fields["size"] = states, size
+        fields["labels"], fields["size"] = states, size  # nearly every caller asks for them
 
     @classmethod
     def discrete(cls, name: str, states: Iterable[object]) -> "Variable":
@@ -70,6 +67,16 @@ class Variable:
     @property
     def is_continuous(self) -> bool:
         return self.states is None
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """The states; empty for a continuous variable."""
+        return self.states or ()
+
+    @cached_property
+    def size(self) -> int:
+        """The number of states; 0 for a continuous variable."""
+        return len(self.labels)
 
     @cached_property
     def codes(self) -> dict[str, int]:
