@@ -57,6 +57,10 @@ class _Names:
     def listed(self, text: str) -> list[str]:
         return list(map(self.name, _parts(text)))
 
+    def typed(self, text: str) -> str:
+        """With the quoted names put back, for a message."""
+        return _PLACEHOLDER.sub(lambda match: quoted(self._strings[int(match[1])]), text)
+
     def _set_aside(self, match: re.Match[str]) -> str:
         token = match[0]
         if token[0] == "#":
@@ -89,7 +93,7 @@ class _Subject:
         labels, words = self._row(numbers) if state is None else (self._states((state,)), [numbers])
         values = read_plain(words)
         if values is None or min(values) < 0 or max(values) > 1:
-            values = list(map(_probability, words))
+            values = [_probability(self._names.typed(word)) for word in words]
         key = frozenset(pairs)
         if key not in self.opinions:
             self.opinions[key] = Opinion(given, {}), line
@@ -105,7 +109,9 @@ class _Subject:
     def _condition(self, text: str) -> tuple[str, str]:
         left, equals, state = text.partition("=")
         if not equals:
-            raise InputError(f"Expected 'parent = state', found {excerpt(text)}.")
+            raise InputError(
+                f"Expected 'parent = state', found {excerpt(self._names.typed(text))}."
+            )
         parent = self._parent(self._names.name(left))
         pair = self._conditions[text] = parent.name, _state(parent, self._names.name(state))
         return pair
@@ -115,7 +121,7 @@ class _Subject:
         if ":" in text:
             states, colons, words = zip(*[part.partition(":") for part in parts], strict=True)
             if "" in colons:
-                found = excerpt(parts[colons.index("")])
+                found = excerpt(self._names.typed(parts[colons.index("")]))
                 raise InputError(f"Expected 'state: probability', found {found}.")
             return self._states(states), words
         if len(parts) != variable.size:

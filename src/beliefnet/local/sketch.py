@@ -42,15 +42,16 @@ class Opinion:
         given = ", ".join(f"{parent} = {state}" for parent, state in self.given.items())
         return f"P({name} | {given})" if given else f"P({name})"
 
-    def row(self, variable: Variable) -> Floats:
-        stated = {variable.code(state): value for state, value in self.probabilities.items()}
-        if len(stated) < len(self.probabilities):
+    def row(self, variable: Variable) -> list[float]:
+        codes = list(map(variable.code, self.probabilities))
+        if len(set(codes)) < len(codes):
             raise InputError(f"{self.describe(variable.name)} names a state twice.")
-        total, others = sum(stated.values()), variable.size - len(stated)
+        total, others = sum(self.probabilities.values()), variable.size - len(codes)
         if not (0 if others else 1 - ROUNDING) <= total <= 1 + ROUNDING:
             raise InputError(f"{self.describe(variable.name)} sums to {total:.6g}, not 1.")
-        row = np.full(variable.size, max(1 - total, 0) / max(others, 1))
-        row[list(stated)] = list(stated.values())
+        row = [(1 - total) / others if others and total < 1 else 0.0] * variable.size
+        for code, value in zip(codes, self.probabilities.values(), strict=True):
+            row[code] = value
         return row
 
 
@@ -117,28 +118,35 @@ def table_of_opinions(
     variable: Variable, parents: Sequence[Variable], opinions: Sequence[Opinion]
 ) -> Table:
     """A table in which the rows that no opinion covers are open."""
-    blank = Table(variable.name, variable.labels, None, [parent.name for parent in parents])
     if not opinions:
-        return blank
-    table = blank.bind(Schema(parents)).stated_table()
-    named = np.full(table.shape[:-1], -1)  # a bit for each parent that a row's opinion names
+        return Table(variable.name, variable.labels, None, [parent.name for parent in parents])
+    blank = Table.bare(variable, tuple(parents))
+    rows = [[1 / variable.size] * variable.size]
+    chosen = np.zeros(blank.leaf_count, dtype=np.int64)  # each row's place in `rows`
+    named = [0]  # for each of `rows`, a bit for each parent that its opinion names
     for opinion in sorted(opinions, key=lambda opinion: -len(opinion.given)):
         given = opinion.given
-        region = (
-            *(p.code(given[p.name]) if p.name in given else slice(None) for p in parents),
-            ...,
-        )
-        bits = sum(1 << axis for axis, parent in enumerate(parents) if parent.name in given)
-        earlier = named[region]
-        is_open = earlier < 0
-        if (~is_open & ((earlier == bits) | (earlier & bits != bits))).any():
+        if len(given) == len(parents):
+            cell, bits = 0, -1
+            for parent in parents:
+                cell = cell * parent.size + parent.code(given[parent.name])
+            clashes, chosen[cell] = chosen[cell], len(rows)
+        else:
+            region = [p.code(given[p.name]) if p.name in given else slice(None) for p in parents]
+            bits = sum(1 << axis for axis, parent in enumerate(parents) if parent.name in given)
+            earlier = chosen.reshape(blank.parent_sizes)[tuple(region)]
+            others = {named[index] for index in np.unique(earlier).tolist() if index}
+            clashes = any(other == bits or other & bits != bits for other in others)
+            earlier[earlier == 0] = len(rows)
+        if clashes:
             raise InputError(
                 f"{opinion.describe(variable.name)} covers a row that another line covers too. "
                 "Give that row one line of its own, which names the parents of both."
             )
-        table[region][is_open] = opinion.row(variable)
-        earlier[is_open] = bits
-    return partly_stated(variable, blank.parents, table, named >= 0)
+        rows.append(opinion.row(variable))
+        named.append(bits)
+    chosen = chosen.reshape(blank.parent_sizes)
+    return partly_stated(variable, blank.parents, np.array(rows)[chosen], np.asarray(chosen > 0))
 
 
 def partly_stated(

@@ -46,11 +46,16 @@ class Model(ABC):
 
     def __init__(self, schema: Schema, about: About | None) -> None:
         self.schema = schema
-        about = about or About()
+        self._given_about = about
+
+    @cached_property
+    def about(self) -> About:
+        """With a column for each variable."""
+        about = self._given_about or About()
         read = {column.name for column in about.columns}
-        if declared := [Column.of(variable) for variable in schema if variable.name not in read]:
+        if declared := [Column.of(one) for one in self.schema if one.name not in read]:
             about = replace(about, columns=(*about.columns, *declared))
-        self.about = about
+        return about
 
     @cached_property
     @abstractmethod
