@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import compress, pairwise, product
 from math import prod
@@ -57,6 +57,10 @@ class _Names:
     def listed(self, text: str) -> list[str]:
         return list(map(self.name, _parts(text)))
 
+    def typed(self, text: str) -> str:
+        """With the quoted names put back, for a message."""
+        return _PLACEHOLDER.sub(lambda match: quoted(self._strings[int(match[1])]), text)
+
     def _set_aside(self, match: re.Match[str]) -> str:
         token = match[0]
         if token[0] == "#":
@@ -89,7 +93,7 @@ class _Subject:
         labels, words = self._row(numbers) if state is None else (self._states((state,)), [numbers])
         values = read_plain(words)
         if values is None or min(values) < 0 or max(values) > 1:
-            values = list(map(_probability, words))
+            values = [_probability(self._names.typed(word)) for word in words]
         key = frozenset(pairs)
         if key not in self.opinions:
             self.opinions[key] = Opinion(given, {}), line
@@ -105,7 +109,9 @@ class _Subject:
     def _condition(self, text: str) -> tuple[str, str]:
         left, equals, state = text.partition("=")
         if not equals:
-            raise InputError(f"Expected 'parent = state', found {excerpt(text)}.")
+            raise InputError(
+                f"Expected 'parent = state', found {excerpt(self._names.typed(text))}."
+            )
         parent = self._parent(self._names.name(left))
         pair = self._conditions[text] = parent.name, _state(parent, self._names.name(state))
         return pair
@@ -115,7 +121,7 @@ class _Subject:
         if ":" in text:
             states, colons, words = zip(*[part.partition(":") for part in parts], strict=True)
             if "" in colons:
-                found = excerpt(parts[colons.index("")])
+                found = excerpt(self._names.typed(parts[colons.index("")]))
                 raise InputError(f"Expected 'state: probability', found {found}.")
             return self._states(states), words
         if len(parts) != variable.size:
@@ -273,22 +279,21 @@ def _check_rows(placed: list[tuple[Opinion, int]], child: Variable) -> None:
             )
 
 
-def write(model: object) -> str:
+def write(model: object) -> Iterator[str]:
     network = plain_network(
         model, "A text network", lambda node: isinstance(node, Table | Sketch), complete=False
     )
     written = cache(_written)
-    lines = [
+    yield from [
         f"{written(v.name)}: {', '.join(map(written, v.labels))}".rstrip() for v in network.schema
     ]
-    lines.append("")
+    yield ""
     for node in network.nodes:
         if node.parents:
-            lines.append(f"{', '.join(map(written, node.parents))} -> {written(node.name)}")
+            yield f"{', '.join(map(written, node.parents))} -> {written(node.name)}"
     for node in network.nodes:
         if rows := _written_rows(node, written):
-            lines += ["", *rows]
-    return "\n".join(lines) + "\n"
+            yield "\n".join(["", *rows])
 
 
 def _written_rows(node: Node, written: Callable[[str], str]) -> list[str]:
@@ -312,7 +317,9 @@ def _written_rows(node: Node, written: Callable[[str], str]) -> list[str]:
         [f"{written(p.name)} = {written(s)}" for s in p.labels] for p in node.parent_variables
     ]
     form = ", ".join([written(state).replace("%", "%%") + ": %s" for state in node.variable.labels])
-    rows = [form % tuple(row.split(",")) for row in written_rows(node.stated_table(), ",")]
+    rows = [
+        form % tuple(row.split(",")) for row in written_rows(node.stated_table(), b",").split("\n")
+    ]
     lines = map(line, product(*options), rows)
     return list(lines if node.stated is None else compress(lines, node.stated.flat))
 
