@@ -158,8 +158,8 @@ def _run_peer(function, job, shape, size):
 def _growth(measures, call, shape):
     if len(measures) < len(SIZES):
         return ""
-    is_square = shape.grows == "states" or (call.weighs_pairs and shape.grows == "variables")
-    growth, need = measures[2].seconds / measures[1].seconds, 100 if is_square else 10
+    powers = {"rows": 1, "variables": 1 + call.weighs_pairs, "states": 2 + call.joins_pairs}
+    growth, need = measures[2].seconds / measures[1].seconds, 10 ** powers[shape.grows]
     return _marked(ratio(growth), growth > 2 * need and measures[2].seconds > NOTICEABLE)
 
 

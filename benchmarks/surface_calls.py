@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import beliefnet as bn
+from beliefnet.infer import product
 
 DISCRETE = ("tall", "wide", "sparse", "many-state", "mostly blank")
 TABLES = (*DISCRETE, "mixed", "mixed, wide")
@@ -22,6 +23,7 @@ class Call(NamedTuple):
     shapes: tuple[str, ...]
     prepare: Callable
     weighs_pairs: bool = False  # so it needs time in the square of the number of variables
+    joins_pairs: bool = False  # the joint of two distant variables needs the cube of their states
 
 
 def _learning(shapes, function, **options):
@@ -54,6 +56,11 @@ def _estimator(name, method, with_target=False):
         return lambda: getattr(getattr(sklearn, name)().fit(features, *known), method)(features)
 
     return Call(FEW_TABLES, prepare, True)
+
+
+def _first_query(nodes):
+    product._layout.cache_clear()  # which would know the structure from the call before
+    return bn.Network(nodes).query()
 
 
 def _online(x):
@@ -114,7 +121,9 @@ QUESTIONS = {
     "sample, given": _question(lambda x, given: x.net.sample(1000, given)),
     "do, query": _question(lambda x, given: x.net.do(given).query()),
     "decide": _question(lambda x, given: bn.decide(x.net, x.utilities, given).value_of_information),
-    "mutual_information": _question(lambda x, given: bn.mutual_information(x.net, x.target, given)),
+    "mutual_information": _question(
+        lambda x, given: bn.mutual_information(x.net, x.target, given)
+    )._replace(joins_pairs=True),
     "why": _question(lambda x, given: str(bn.why(x.net, x.target, given)))._replace(
         weighs_pairs=True
     ),
@@ -126,8 +135,10 @@ QUESTIONS = {
     "Mixture.explain": _question(lambda x, given: x.mixture.explain(given)),
     "Mixture.summary": Call(NETWORKS, lambda x: x.mixture.summary),
     "equivalence_class": Call(("wide",), lambda x: x.net.equivalence_class),
-    "compare": Call(NETWORKS, lambda x: lambda: str(bn.compare(x.net, x.other_net))),
-    "Network, first query": Call(NETWORKS, lambda x: lambda: bn.Network(x.net.nodes).query()),
+    "compare": Call(
+        NETWORKS, lambda x: lambda: str(bn.compare(x.net, x.other_net)), joins_pairs=True
+    ),
+    "Network, first query": Call(NETWORKS, lambda x: partial(_first_query, x.net.nodes)),
     "pickle": Call(("wide",), lambda x: lambda: pickle.loads(pickle.dumps(x.net))),
 }
 SEQUENCES = {
