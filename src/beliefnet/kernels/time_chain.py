@@ -1,6 +1,7 @@
-"""The forward steps of a hidden Markov model whose states fit one vector.
+"""A recurrence through one table and one product, with a message that fits one vector.
 
-Such a step takes less time than reading its instructions does, so they are read once for a run.
+Its three instructions take less time than passing through memory does, so here the table and the
+message stay in registers. The loop over time does the steps that are left undone.
 """
 
 import math
@@ -10,76 +11,64 @@ from numba import int64, uint64  # unsigned indexes skip the check for negative 
 
 from beliefnet.kernels import vectors
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.time_code import (
-    CODE,
-    DENSITY,
-    END_TERM,
-    FIRST,
-    FIRST_TERM,
-    LEFT,
-    LOW,
-    OUT,
-    POINTERS,
-    RIGHT,
-    SIZE,
-    SMALLEST,
-    Code,
-    Series,
-    address_of,
-)
-from beliefnet.kernels.time_gaussians import write_density
+from beliefnet.kernels.time_code import LEFT, LOW, OUT, POINTERS, RIGHT, SIZE, SMALLEST
+
+
+@kernel(inner=True, borrows=True)
+def _row(memory: Any, start: int, size: int, row: int, zero: float) -> Any:
+    return vectors.first_lanes(vectors.load(memory, start + min(row, size - 1) * size), size, zero)
 
 
 @kernel(inner=True, borrows=True)
 def run_chain(
-    code: Code, span: Any, series: Series, memory: Any, pointers: Any, step: int, stop: int,
+    loop: Any, memory: Any, pointers: Any, at: Any, scales: Any, logs: Any, is_forward: bool,
     maximizes: bool,
 ) -> int:  # fmt: skip
-    """Returns the first step that is of another kind or near underflow; it is left undone."""
-    keys, kind = series.keys, series.kinds[step]
-    move, density = code.instructions[span[0]], code.instructions[span[1] - 3]
-    product, block = code.instructions[span[1] - 2], code.blocks[move[FIRST]]
-    size, terms = int64(product[SIZE]), code.terms[block[FIRST_TERM] : block[END_TERM]]
-    table = address_of(code, keys, move[RIGHT], step)
-    before = address_of(code, keys, move[LEFT], step)
-    low, least = (math.log(LOW), -math.inf) if maximizes else (LOW, SMALLEST)
-    while step < stop and series.kinds[uint64(step)] == kind:
-        seen, shift = address_of(code, keys, product[LEFT], step), 0.0
-        if density[CODE] == DENSITY:
-            shift = write_density(code, series, memory, density, seen, step, maximizes)
-        if maximizes:
-            values, states = vectors.spread(-math.inf), vectors.spread_code(0)
-            for term in range(len(terms)):
-                one = vectors.load_one(memory, before + terms[term, 0])
-                one = vectors.add(one, vectors.load(memory, table + terms[term, 1]))
-                these = vectors.spread_code(terms[term, 2])
-                states = vectors.where_greater(one, values, these, states)
-                values = vectors.larger(one, values)
-            vectors.store_codes(pointers, address_of(code, keys, move[POINTERS], step), states, 0)
-            values = vectors.add(values, vectors.load(memory, seen))
-        else:
-            values = other = vectors.spread(0.0)
-            for term in range(len(terms)):
-                one = vectors.load_one(memory, before + terms[term, 0])
-                many = vectors.load(memory, table + terms[term, 1])
-                values, other = other, vectors.multiply_add(one, many, values)
-            values = vectors.add(values, other)
-            negated = vectors.subtract(vectors.spread(0.0), values)
-            if vectors.largest(vectors.first_lanes(negated, size, -math.inf)) > -SMALLEST:
-                break
-            values = vectors.multiply(values, vectors.load(memory, seen))
-        scale = vectors.largest(vectors.first_lanes(values, size, -math.inf))
-        if scale > low:
-            scale = 0.0 if maximizes else 1.0
-        elif not scale > least:
-            break
+    """`loop` is contract, multiply, level; or backward: rescale, multiply, contract.
+
+    Returns how many steps it did: it stops before one that is impossible or near underflow.
+    """
+    move, product, count = loop[0 if is_forward else 2], loop[1], len(scales)
+    size, start, zero = int64(product[SIZE]), int64(at[move[RIGHT], 0]), 0.0
+    low, least, unit = LOW, SMALLEST, 1.0
+    if maximizes:
+        low, least, unit, zero = math.log(LOW), -math.inf, 0.0, -math.inf
+    table = (
+        _row(memory, start, size, int64(0), zero), _row(memory, start, size, int64(1), zero),
+        _row(memory, start, size, int64(2), zero), _row(memory, start, size, int64(3), zero),
+        _row(memory, start, size, int64(4), zero), _row(memory, start, size, int64(5), zero),
+        _row(memory, start, size, int64(6), zero), _row(memory, start, size, int64(7), zero),
+    )  # fmt: skip
+    values = vectors.load(memory, at[loop[0, LEFT], 0 if is_forward else count - 1])
+    values = vectors.first_lanes(values, size, zero)
+    firsts, products, lasts = at[loop[0, OUT]], at[product[OUT]], at[loop[2, OUT]]
+    factors, winners = at[product[LEFT if is_forward else RIGHT]], at[move[POINTERS]]
+    for done in range(count):
+        i = uint64(done if is_forward else count - 1 - done)
+        factor = vectors.first_lanes(vectors.load(memory, factors[i]), size, zero)
+        if not is_forward:
+            share = vectors.spread(1 / scales[i])
+            vectors.store(memory, firsts[i], vectors.multiply(values, share))
+            values = vectors.multiply(values, vectors.multiply(factor, share))
+            vectors.store(memory, products[i], values)
+            values = vectors.sum_through(values, table)
         elif maximizes:
-            values, shift = vectors.subtract(values, vectors.spread(scale)), shift + scale
+            vectors.store_codes(pointers, winners[i], vectors.winners_through(values, table), 0)
+            values = vectors.add(vectors.best_through(values, table), factor)
         else:
-            values = vectors.multiply(values, vectors.spread(1 / scale))
-            shift += math.log(scale)
-        before = address_of(code, keys, product[OUT], step)
-        vectors.store(memory, before, values)
-        series.scales[uint64(step)], series.logs[uint64(step)] = scale, shift
-        step += 1
-    return step
+            values = vectors.sum_through(values, table)
+            vectors.store(memory, firsts[i], values)
+            values = vectors.multiply(values, factor)
+        if is_forward:
+            scales[i] = unit
+            if not vectors.any_greater(values, vectors.spread(low)):
+                scales[i] = scale = vectors.largest(values)
+                if not scale > least:
+                    return done
+                if maximizes:
+                    values = vectors.subtract(values, vectors.spread(scale))
+                else:
+                    values = vectors.multiply(values, vectors.spread(1 / scale))
+                logs[i] += scale if maximizes else math.log(scale)
+        vectors.store(memory, lasts[i], values)
+    return count

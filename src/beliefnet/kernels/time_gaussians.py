@@ -7,30 +7,23 @@ from numba import uint32, uint64  # unsigned indexes skip the check for negative
 
 from beliefnet.kernels import vectors
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.time_code import (
-    END,
-    FIRST,
-    PARAMETER_ROWS,
-    SIZE,
-    Code,
-    Series,
-    address_of,
-    linked,
-)
+from beliefnet.kernels.time_code import END, FIRST, LEFT, PARAMETER_ROWS, SIZE, Code, Series, linked
 from beliefnet.kernels.vectors import WIDTH
 
 _LEAST_PEAK = -1e308  # finite, so that densities that are all zero stay so
 
 
 @kernel(inline=True)
-def _log_densities(code: Code, series: Series, memory: Any, own: Any, cell: int, step: int) -> Any:
+def _log_densities(
+    code: Code, series: Series, memory: Any, own: Any, at: Any, cell: int, step: int
+) -> Any:
     width, total = (own[SIZE] + WIDTH - 1) // WIDTH * WIDTH, vectors.spread(0.0)
     for index in range(own[FIRST], own[END]):
         gaussian = code.gaussians[index]
         value = series.children[gaussian[0], uint64(step)]
         if math.isnan(value):
             continue
-        start = cell + address_of(code, series.keys, gaussian[1], step)
+        start = cell + at[gaussian[1]]
         errors = vectors.subtract(vectors.load(memory, start), vectors.spread(value))
         slopes = start + PARAMETER_ROWS * width
         for link in range(gaussian[3], gaussian[4]):
@@ -45,11 +38,12 @@ def _log_densities(code: Code, series: Series, memory: Any, own: Any, cell: int,
 
 @kernel(inline=True)
 def write_density(
-    code: Code, series: Series, memory: Any, own: Any, out: int, step: int, logs: bool
+    code: Code, series: Series, memory: Any, own: Any, at: Any, step: int, logs: bool
 ) -> float:
-    top, cell = vectors.spread(_LEAST_PEAK), 0
+    """`at` has the step's addresses. Returns the logarithm of the peak that was divided out."""
+    top, cell, out = vectors.spread(_LEAST_PEAK), 0, at[own[LEFT]]
     while True:
-        values = _log_densities(code, series, memory, own, cell, step)
+        values = _log_densities(code, series, memory, own, at, cell, step)
         top = vectors.larger(values, top)
         if cell + WIDTH >= own[SIZE]:
             break
@@ -76,7 +70,7 @@ def _centred(series: Series, link: Any, step: int) -> Any:
 
 
 @kernel(inline=True)
-def add_moments(code: Code, series: Series, memory: Any, own: Any, weights: int, step: int) -> None:
+def add_moments(code: Code, series: Series, memory: Any, own: Any, at: Any, step: int) -> None:
     """Sums of z z' for z = (1, *regressors, child) less their origins: the lower triangle."""
     width, one = (own[SIZE] + WIDTH - 1) // WIDTH * WIDTH, vectors.spread(1.0)
     for index in range(own[FIRST], own[END]):
@@ -84,19 +78,20 @@ def add_moments(code: Code, series: Series, memory: Any, own: Any, weights: int,
         value, first, end = series.children[gaussian[0], uint64(step)], gaussian[3], gaussian[4]
         if math.isnan(value):
             continue
-        origins = address_of(code, series.keys, gaussian[1], step) + 3 * width
-        sums = address_of(code, series.keys, gaussian[2], step)
+        origins = at[gaussian[1]] + 3 * width
+        sums, weights = at[gaussian[2]], at[own[LEFT]]
         for cell in range(0, width, WIDTH):
             weight = vectors.load(memory, weights + cell)
             child = vectors.subtract(vectors.spread(value), vectors.load(memory, origins + cell))
             _add_product(memory, sums + cell, weight, one)
-            at = sums + width + cell
+            entry = sums + width + cell
             for row in range(first, end + 1):
                 centred = _centred(series, code.links[row], step) if row < end else child
                 weighted = vectors.multiply(weight, centred)
-                _add_product(memory, at, weighted, one)
+                _add_product(memory, entry, weighted, one)
                 for column in range(first, uint32(row)):
-                    at += width
-                    _add_product(memory, at, weighted, _centred(series, code.links[column], step))
-                _add_product(memory, at + width, weighted, centred)
-                at += 2 * width
+                    entry += width
+                    other = _centred(series, code.links[column], step)
+                    _add_product(memory, entry, weighted, other)
+                _add_product(memory, entry + width, weighted, centred)
+                entry += 2 * width

@@ -1,26 +1,28 @@
-"""The loop over time: at each step, run the instructions of that kind of step."""
+"""The loop over time: for each tile of steps, run the instructions of that kind of step.
+
+Only the middle of their three stages needs the step before, and goes step by step. In the others
+an instruction is read once for the whole tile.
+"""
 
 import math
 from typing import Any
 
-from numba import int64, uint64  # unsigned indexes skip the check for negative ones
+from numba import boolean, int64, uint64  # unsigned indexes skip the check for negative ones
 
 from beliefnet.kernels import vectors
 from beliefnet.kernels.compile import kernel
 from beliefnet.kernels.time_chain import run_chain
 from beliefnet.kernels.time_code import (
-    CELL,
     CODE,
     DENSITY,
     EMIT,
     END,
-    END_TERM,
+    END_PLACE,
     FIRST,
-    FIRST_TERM,
+    FIRST_PLACE,
     FOLLOW,
-    IS_WIDE,
+    IS_CHAIN,
     LEFT,
-    LEFT_LANES,
     LEFT_STEP,
     LEVEL,
     LOW,
@@ -29,31 +31,53 @@ from beliefnet.kernels.time_code import (
     MULTIPLY,
     NORMALIZE,
     OUT,
-    POINTERS,
     RESCALE,
     RIGHT,
-    RIGHT_LANES,
     RIGHT_STEP,
     SIZE,
     SMALLEST,
+    STAGES,
     WATCH,
     Code,
     Series,
-    address_of,
+    chosen_offset,
+    locate,
 )
 from beliefnet.kernels.time_gaussians import add_moments, write_density
-from beliefnet.kernels.vectors import WIDE, WIDTH
+from beliefnet.kernels.time_products import add_logs, add_products, maximize
+from beliefnet.kernels.vectors import WIDTH
 
 
 @kernel(inner=True, borrows=True)
-def _largest(memory: Any, start: int, size: int, sign: float) -> float:
-    """Of the cells times `sign`."""
+def _tops(memory: Any, start: int, size: int, sign: float) -> Any:
+    """Lane by lane, the largest of the cells times `sign`."""
     last, signs = (size - 1) & -WIDTH, vectors.spread(sign)
     top = vectors.multiply(vectors.load(memory, start + last), signs)
     top = vectors.first_lanes(top, size - last, -math.inf)
-    for cell in range(0, last, WIDTH):
-        top = vectors.larger(vectors.multiply(vectors.load(memory, start + cell), signs), top)
-    return vectors.largest(top)
+    while last:
+        last -= WIDTH
+        top = vectors.larger(vectors.multiply(vectors.load(memory, start + last), signs), top)
+    return top
+
+
+@kernel(inner=True, borrows=True)
+def _is_near_underflow(memory: Any, starts: Any, size: int) -> bool:
+    top = vectors.spread(-math.inf)
+    for i in range(len(starts)):
+        top = vectors.larger(_tops(memory, int64(starts[i]), size, -1.0), top)
+    return bool(vectors.largest(top) > -SMALLEST)
+
+
+@kernel(inline=True)
+def _multiply(memory: Any, own: Any, at: Any, first: int, end: int, logs: bool) -> None:
+    lefts, rights, outs = at[own[LEFT]], at[own[RIGHT]], at[own[OUT]]
+    for i in range(uint64(first), uint64(end)):
+        cell = 0
+        while cell < own[SIZE]:
+            x, y = vectors.load(memory, lefts[i] + cell), vectors.load(memory, rights[i] + cell)
+            x = vectors.add(x, y) if logs else vectors.multiply(x, y)
+            vectors.store(memory, outs[i] + cell, x)
+            cell += WIDTH
 
 
 @kernel(inner=True, borrows=True)
@@ -71,115 +95,34 @@ def _exponentiate(memory: Any, start: int, size: int) -> None:
         vectors.store(memory, cell, vectors.exp(vectors.load(memory, cell)))
 
 
-@kernel(inline=True)
-def _total(memory: Any, start: int, size: int, logs: bool) -> float:
-    top = _largest(memory, start, size, 1.0) if logs else 0.0
-    sums = vectors.spread(0.0)
-    for cell in range(0, size, WIDTH):
+@kernel(inner=True, borrows=True)
+def _total(memory: Any, start: int, size: int, top: float, logs: bool) -> float:
+    sums, cell = vectors.spread(0.0), 0
+    while cell < size:
         values = vectors.load(memory, start + cell)
         if logs:
             values = vectors.exp(vectors.subtract(values, vectors.spread(top)))
         sums = vectors.add(sums, vectors.first_lanes(values, size - cell, 0.0))
+        cell += WIDTH
     return top + math.log(vectors.total(sums)) if logs else vectors.total(sums)
 
 
-@kernel(inline=True)
-def _emit(memory: Any, start: int, row: Any, logs: bool) -> None:
-    if logs:
-        _exponentiate(memory, start, len(row))
-    whole = len(row) // WIDTH * WIDTH
-    for cell in range(0, whole, WIDTH):
-        vectors.store(row, cell, vectors.load(memory, start + cell))
-    for cell in range(whole, len(row)):
-        row[cell] = memory[start + cell]
-
-
 @kernel(inner=True, borrows=True)
-def _fetch(memory: Any, start: int, lane_step: int, block: Any, offsets: int) -> Any:
-    if lane_step == 0:
-        return vectors.load_one(memory, start + block[offsets])
-    if lane_step == 1:
-        return vectors.load(memory, start + block[offsets])
-    return vectors.gather(memory, start, block, offsets)
-
-
-@kernel(inline=True)
-def _factors(memory: Any, own: Any, left: int, right: int, block: Any, term: Any) -> Any:
-    return (
-        _fetch(memory, left + term[0], own[LEFT_STEP], block, int64(LEFT_LANES)),
-        _fetch(memory, right + term[1], own[RIGHT_STEP], block, int64(RIGHT_LANES)),
-    )
-
-
-@kernel(inner=True, borrows=True)
-def _sum(code: Code, memory: Any, own: Any, left: int, right: int, out: int) -> None:
-    for index in range(own[FIRST], own[END]):
-        block, terms = code.blocks[index], code.terms
-        cell, zero = out + block[CELL], vectors.spread(0.0)
-        if block[IS_WIDE]:
-            total = vectors.load_wide(memory, cell) if own[CODE] else vectors.widen(zero)
-            for term in range(block[FIRST_TERM], block[END_TERM]):
-                one = vectors.load_one(memory, left + block[LEFT_LANES] + terms[term, 0])
-                many = vectors.load_wide(memory, right + block[RIGHT_LANES] + terms[term, 1])
-                total = vectors.multiply_add(vectors.widen(one), many, total)
-            vectors.store(memory, cell, total)
-            continue
-        some, other = vectors.load(memory, cell) if own[CODE] else zero, zero
-        for term in range(block[FIRST_TERM], block[END_TERM]):  # two sums hide the latency of one
-            x, y = _factors(memory, own, left, right, block, terms[term])
-            some, other = other, vectors.multiply_add(x, y, some)
-        vectors.store(memory, cell, vectors.add(some, other))
-
-
-@kernel(inline=True)
-def _sum_logs(code: Code, memory: Any, own: Any, left: int, right: int, out: int) -> None:
-    for index in range(own[FIRST], own[END]):
-        block, terms = code.blocks[index], code.terms
-        first, end = block[FIRST_TERM], block[END_TERM]
-        for shift in range(0, WIDE if block[IS_WIDE] else WIDTH, WIDTH):
-            cell = out + block[CELL] + shift
-            top = before = vectors.load(memory, cell) if own[CODE] else vectors.spread(-math.inf)
-            for term in range(first, end):
-                x, y = _factors(memory, own, left, right + shift, block, terms[term])
-                top = vectors.larger(vectors.add(x, y), top)
-            if own[CODE] or end - first > 1:
-                total = vectors.spread(0.0)
-                if own[CODE]:
-                    total = vectors.exp(vectors.subtract(before, top))
-                for term in range(first, end):
-                    x, y = _factors(memory, own, left, right + shift, block, terms[term])
-                    share = vectors.exp(vectors.subtract(vectors.add(x, y), top))
-                    total = vectors.add(total, share)
-                top = vectors.add(top, vectors.log(total))
-            vectors.store(memory, cell, top)
-
-
-@kernel(inner=True, borrows=True)
-def _maximize(
-    code: Code, memory: Any, own: Any, left: int, right: int, out: int, pointers: Any, winners: int
-) -> None:
-    for index in range(own[FIRST], own[END]):
-        block, terms = code.blocks[index], code.terms
-        top, states = vectors.spread(-math.inf), vectors.spread_code(0)
-        if block[IS_WIDE]:
-            tops, all_states = vectors.widen(top), vectors.widen(states)
-            for term in range(block[FIRST_TERM], block[END_TERM]):
-                one = vectors.load_one(memory, left + block[LEFT_LANES] + terms[term, 0])
-                many = vectors.load_wide(memory, right + block[RIGHT_LANES] + terms[term, 1])
-                many = vectors.add(vectors.widen(one), many)
-                these = vectors.widen(vectors.spread_code(terms[term, 2]))
-                all_states = vectors.where_greater(many, tops, these, all_states)
-                tops = vectors.larger(many, tops)
-            vectors.store(memory, out + block[CELL], tops)
-            vectors.store_codes(pointers, winners + block[CELL], all_states, own[SIZE])
-            continue
-        for term in range(block[FIRST_TERM], block[END_TERM]):
-            x, y = _factors(memory, own, left, right, block, terms[term])
-            x = vectors.add(x, y)
-            states = vectors.where_greater(x, top, vectors.spread_code(terms[term, 2]), states)
-            top = vectors.larger(x, top)
-        vectors.store(memory, out + block[CELL], top)
-        vectors.store_codes(pointers, winners + block[CELL], states, own[SIZE])
+def _emit(memory: Any, starts: Any, rows: Any, logs: bool) -> None:
+    """A row's last vector spills into the next row, which is written after it."""
+    count, size = rows.shape
+    for i in range(count):
+        start, cell = int64(starts[i]), 0
+        if logs:
+            _exponentiate(memory, start, size)
+        share = 1 / _total(memory, start, size, 0.0, boolean(False))
+        while cell < size and i * size + cell + WIDTH <= count * size:
+            values = vectors.multiply(vectors.load(memory, start + cell), vectors.spread(share))
+            vectors.store(rows, i * size + cell, values)
+            cell += WIDTH
+        while cell < size:
+            rows[i, cell] = memory[start + cell] * share
+            cell += 1
 
 
 @kernel(inner=True, borrows=True)
@@ -196,82 +139,125 @@ def _choose(memory: Any, own: Any, left: int, right: int, row: Any) -> int:
     return chosen
 
 
+@kernel(inner=True, borrows=True)
+def _read_back(
+    own: Any, places: Any, links: Any, keys: Any, memory: Any, pointers: Any, at: Any, rows: Any,
+    row_start: int, low: int, first: int, end: int,
+) -> None:  # fmt: skip
+    """FOLLOW or CHOOSE, last step first."""
+    line, lag, size = keys[links[own[OUT], 0]], links[own[OUT], 1], int64(own[SIZE])
+    lefts, place, follows = at[own[LEFT]], places[own[LEFT]], own[CODE] == FOLLOW
+    for i in range(end - 1, first - 1, -1):
+        left = lefts[uint64(i)] + chosen_offset(place, links, keys, low + i)
+        if follows:
+            state = int64(pointers[uint64(left)])
+            if size:
+                state += 256 * pointers[uint64(left + size)]
+        else:
+            right = at[own[RIGHT], i] + chosen_offset(places[own[RIGHT]], links, keys, low + i)
+            state = _choose(
+                memory, own, left, right, rows[low + i - row_start, own[FIRST] : own[END]]
+            )
+        line[uint64(low + i - lag)] = state
+
+
+@kernel(inline=True)
+def _level(memory: Any, own: Any, left: int, series: Series, step: Any, logs: bool) -> bool:
+    size = int64(own[SIZE])
+    tops, low = _tops(memory, left, size, 1.0), vectors.spread(math.log(LOW) if logs else LOW)
+    if own[CODE] == LEVEL and size > 1 and vectors.any_greater(tops, low):
+        series.scales[step] = 0.0 if logs else 1.0
+        return True
+    scale = vectors.largest(tops)
+    if own[CODE] == NORMALIZE:
+        scale = _total(memory, left, size, scale, logs)
+    series.scales[step] = scale
+    series.logs[step] += scale if logs else math.log(scale)
+    _divide(memory, left, left, size, scale, logs)
+    for cell in range(size if scale == -math.inf else 0):
+        memory[left + cell] = 0.0  # go on, for the sake of later sequences
+    return logs or scale >= SMALLEST
+
+
+@kernel(inner=True, borrows=True)
+def _observe(
+    code: Code, series: Series, memory: Any, own: Any, at: Any, low: int, count: int,
+    is_forward: bool, logs: bool,
+) -> None:  # fmt: skip
+    """DENSITY or MOMENTS, which are never in the middle stage."""
+    for i in range(count):
+        if own[CODE] == DENSITY:
+            peak = write_density(code, series, memory, own, at[:, i], low + i, logs)
+            series.logs[uint64(low + i)] += peak if is_forward else 0.0
+        else:
+            if logs:
+                _exponentiate(memory, int64(at[own[LEFT], i]), int64(own[SIZE]))
+            add_moments(code, series, memory, own, at[:, i], low + i)
+
+
+@kernel(inner=True, borrows=True)
+def _tile(kinds: Any, start: int, stop: int, done: int, most: int, is_forward: bool) -> Any:
+    """Its first step and its length. Tiles keep to a grid, so sums do not depend on the blocks."""
+    step, count = start + done if is_forward else stop - 1 - done, 1
+    before = (step - start) & (most - 1)
+    room = min(most - before, stop - step) if is_forward else before + 1
+    direction, kind = 1 if is_forward else -1, kinds[uint64(step)]
+    while count < room and kinds[uint64(step + direction * count)] == kind:
+        count += 1
+    return step if is_forward else step + 1 - count, count
+
+
 @kernel(borrows=True)
 def run_steps(
-    code: Code, spans: Any, series: Series, memory: Any, pointers: Any, rows: Any, row_start: int,
-    start: int, stop: int, direction: int, logs: bool,
+    code: Code, spans: Any, series: Series, memory: Any, pointers: Any, at: Any, rows: Any,
+    row_start: int, origin: int, start: int, stop: int, is_forward: bool, logs: bool,
 ) -> bool:  # fmt: skip
-    """Run `instructions[spans[kind, 0] : spans[kind, 1]]` at each step. False: use logarithms.
-
-    `spans[kind, 2]` marks the kinds that `run_chain` can take.
-    """
-    keys, scales, step = series.keys, series.scales, start
-    while step != stop:
-        span = spans[series.kinds[uint64(step)]]
-        if span[2] and logs == (code.instructions[span[0], CODE] == MAXIMIZE):
-            step = run_chain(code, span, series, memory, pointers, step, stop, logs)
-            if step == stop:
-                break
-        now, shift = uint64(step), 0.0
-        for at in range(spans[series.kinds[now], 0], spans[series.kinds[now], 1]):
-            own = code.instructions[at]
-            action, size = own[CODE], int64(own[SIZE])
-            left = address_of(code, keys, own[LEFT], step)
-            if action <= MULTIPLY:
-                right = address_of(code, keys, own[RIGHT], step)
-                out = address_of(code, keys, own[OUT], step)
-                if action == MULTIPLY:
-                    for cell in range(0, size, WIDTH):
-                        x, y = vectors.load(memory, left + cell), vectors.load(memory, right + cell)
-                        x = vectors.add(x, y) if logs else vectors.multiply(x, y)
-                        vectors.store(memory, out + cell, x)
-                elif action == MAXIMIZE:
-                    winners = address_of(code, keys, own[POINTERS], step)
-                    _maximize(code, memory, own, left, right, out, pointers, winners)
-                elif logs:
-                    _sum_logs(code, memory, own, left, right, out)
-                else:
-                    _sum(code, memory, own, left, right, out)
-            elif action == WATCH:
-                if not logs and _largest(memory, left, size, -1.0) > -SMALLEST:
-                    return False
-            elif action <= LEVEL:
-                series.logs[now] = shift
-                if action == NORMALIZE:
-                    scale = _total(memory, left, size, logs)
-                else:
-                    scale = _largest(memory, left, size, 1.0)
-                    if size > 1 and scale > (math.log(LOW) if logs else LOW):
-                        scales[now] = 0.0 if logs else 1.0
-                        continue
-                scales[now] = scale
-                series.logs[now] += scale if logs else math.log(scale)
-                if not logs and scale < SMALLEST:
-                    return False
-                _divide(memory, left, left, size, scale, logs)
-                for cell in range(size if scale == -math.inf else 0):
-                    memory[left + cell] = 0.0  # go on, for the sake of later sequences
-            elif action == RESCALE:
-                _divide(
-                    memory, left, address_of(code, keys, own[OUT], step), size, scales[now], logs
-                )
-            elif action == EMIT:
-                _emit(memory, left, rows[uint64(step - row_start)], logs)
-            elif action == DENSITY:
-                shift += write_density(code, series, memory, own, left, step, logs)
-            elif action == MOMENTS:
-                if logs:
-                    _exponentiate(memory, left, size)
-                add_moments(code, series, memory, own, left, step)
-            else:
-                if action == FOLLOW:
-                    state = int64(pointers[uint64(left)])
-                    state += 256 * pointers[uint64(left + size)] if size else 0
-                else:
-                    row = rows[step - row_start, own[FIRST] : own[END]]
-                    state = _choose(
-                        memory, own, left, address_of(code, keys, own[RIGHT], step), row
-                    )
-                keys[code.links[own[OUT], 0], uint64(step - code.links[own[OUT], 1])] = state
-        step += direction
+    """Run the steps `start` to `stop`, with a span for each kind. False: use logarithms."""
+    blocks, terms, finished = code.blocks, code.terms, int64(0)
+    while finished < stop - start:
+        low, count = _tile(series.kinds, start, stop, finished, at.shape[1], is_forward)
+        span, finished = spans[series.kinds[low]], finished + count
+        places = code.places[span[FIRST_PLACE] : span[END_PLACE]]
+        locate(places, code.links, series.keys, at, low, count, origin)
+        scales, step_logs = series.scales[low : low + count], series.logs[low : low + count]
+        for i in range(count if is_forward else 0):
+            step_logs[i] = 0.0
+        for stage in range(3):
+            listed = code.instructions[span[STAGES + stage] : span[STAGES + stage + 1]]
+            done, width = 0, 1 if stage == 1 and len(listed) > 1 else count
+            if stage == 1 and span[IS_CHAIN] and logs == (listed[0, CODE] == MAXIMIZE):
+                done = run_chain(listed, memory, pointers, at, scales, step_logs, is_forward, logs)
+            while done < count:
+                first = done if is_forward else count - done - width
+                end, done = first + width, done + width
+                for index in range(len(listed)):
+                    own = listed[index]
+                    action, size, lefts = own[CODE], int64(own[SIZE]), at[own[LEFT]]
+                    if action < MAXIMIZE and not logs:
+                        add_products(blocks, terms, memory, own, at, first, end)
+                    elif action == MULTIPLY:
+                        _multiply(memory, own, at, first, end, logs)
+                    elif action == WATCH:
+                        if not logs and _is_near_underflow(memory, lefts[:count], size):
+                            return False
+                    elif action == EMIT:
+                        _emit(memory, lefts, rows[low - row_start : low - row_start + count], logs)
+                    elif DENSITY <= action <= MOMENTS:
+                        _observe(code, series, memory, own, at, low, count, is_forward, logs)
+                    elif action >= FOLLOW:
+                        _read_back(
+                            own, places, code.links, series.keys, memory, pointers, at, rows,
+                            row_start, low, first, end,
+                        )  # fmt: skip
+                    else:
+                        for i in range(first, end):
+                            left = int64(lefts[uint64(i)])
+                            if action < MAXIMIZE:
+                                add_logs(blocks, terms, memory, own, at, i)
+                            elif action == MAXIMIZE:
+                                maximize(blocks, terms, memory, own, at, i, pointers)
+                            elif action == RESCALE:
+                                _divide(memory, left, int64(at[own[OUT], i]), size, scales[i], logs)
+                            elif not _level(memory, own, left, series, uint64(low + i), logs):
+                                return False
     return True

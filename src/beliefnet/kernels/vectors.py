@@ -118,6 +118,30 @@ def _fold(builder: Any, values: Any, combine: Callable[[Any, Any], Any]) -> Any:
     return builder.extract_element(values, _LANE(0))
 
 
+def _through(
+    builder: Any, values: Any, rows: Any, times: Callable[..., Any], plus: Callable[..., Any]
+) -> Any:
+    """Each lane of `values` times its row, added in pairs so that few steps wait for others."""
+    lanes = (_all(lane, ir.VectorType(_LANE, WIDTH)) for lane in range(WIDTH))
+    terms = [
+        times(builder.shuffle_vector(values, values, lane), builder.extract_value(rows, row), row)
+        for row, lane in enumerate(lanes)
+    ]
+    while len(terms) > 1:
+        terms = list(map(plus, terms[::2], terms[1::2]))
+    return terms[0]
+
+
+def _best_through(builder: Any, values: Any, rows: Any) -> Any:
+    def better(first: Any, second: Any) -> Any:
+        wins = builder.fcmp_ordered(">", second[0], first[0])
+        return [builder.select(wins, *pair) for pair in zip(second, first, strict=True)]
+
+    return _through(
+        builder, values, rows, lambda x, y, row: (builder.fadd(x, y), _all(row, _BITS)), better
+    )
+
+
 spread = _operation(_NARROW)(_spread)
 spread_code = _operation(_Vector(WIDTH, holds_codes=True))(_spread)
 multiply_add = _operation()(_multiply_add)
@@ -184,6 +208,30 @@ def first_lanes(builder: Any, values: Any, count: Any, fill: Any) -> Any:
     counts = _spread(builder, builder.sitofp(count, ir.DoubleType()))
     is_inside = builder.fcmp_ordered("<", _FLOATS([*map(float, range(WIDTH))]), counts)
     return builder.select(is_inside, values, _spread(builder, fill))
+
+
+@_operation(_NARROW)
+def sum_through(builder: Any, values: Any, rows: Any) -> Any:
+    """A vector times a matrix, which is a tuple of WIDTH rows."""
+    return _through(builder, values, rows, lambda x, y, _: builder.fmul(x, y), builder.fadd)
+
+
+@_operation(_NARROW)
+def best_through(builder: Any, values: Any, rows: Any) -> Any:
+    """The same in logarithms, with the largest term in place of the sum."""
+    return _best_through(builder, values, rows)[0]
+
+
+@_operation(_Vector(WIDTH, holds_codes=True))
+def winners_through(builder: Any, values: Any, rows: Any) -> Any:
+    """The first row that gives each lane of `best_through`."""
+    return _best_through(builder, values, rows)[1]
+
+
+@_operation(types.boolean)
+def any_greater(builder: Any, left: Any, right: Any) -> Any:
+    lanes = builder.bitcast(builder.fcmp_ordered(">", left, right), ir.IntType(WIDTH))
+    return builder.icmp_unsigned("!=", lanes, lanes.type(0))
 
 
 @_operation(types.float64)

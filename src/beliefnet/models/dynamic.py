@@ -14,7 +14,7 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.settings import settings
 from beliefnet.core.types import Floats
 from beliefnet.data.summary import Columns
-from beliefnet.infer.dynamic.parts import Steps
+from beliefnet.infer.dynamic.steps import Steps
 from beliefnet.local.node import Node
 from beliefnet.models.about import About, Training
 from beliefnet.models.hmm import hmm_nodes
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
     from beliefnet.data.records import Records
     from beliefnet.infer.dynamic.engine import DynamicEngine
+    from beliefnet.infer.dynamic.job import Plans
     from beliefnet.models.online import OnlineFilter
 
 
@@ -60,6 +61,7 @@ class DynamicNetwork:
         self.first_slice, self.two_slices = bind_slices(first, following, about)
         self.schema, self.about = self.first_slice.schema, self.first_slice.about
         self.first = self.first_slice.nodes
+        self.plans: Plans = {}  # the engine's, which `fit` shares
         self.following = tuple(
             node if same_distribution(node, later) else later
             for node, later in zip(self.first, self.two_slices.nodes, strict=False)
@@ -126,7 +128,7 @@ class DynamicNetwork:
                 f"The network lacks probabilities for {listing(lacking)}. Give them, or learn "
                 "them from sequences with `fit`."
             )
-        return DynamicEngine(self.schema, self.first, self.following)
+        return DynamicEngine(self.schema, self.first, self.following, self.plans)
 
     def unroll(self, steps: int) -> Network:
         """The same model as an ordinary network over "X[0]", "X[1]", ..."""
@@ -166,11 +168,11 @@ class DynamicNetwork:
 
     def log_likelihood(self, steps: Any, **options: Unpack[StepOptions]) -> float:
         """log P(steps), with blanks summed out. An impossible step warns, and gives -inf."""
-        return float(self._step_logs(steps, options)[0].sum())
+        return self._step_logs(steps, options)[0]
 
     def log_likelihoods(self, steps: Any, **options: Unpack[StepOptions]) -> dict[Any, float]:
         """That of each sequence, by its label."""
-        logs, sequences = self._step_logs(steps, options)
+        _, logs, sequences = self._step_logs(steps, options)
         if not len(logs):
             return {}
         totals = np.add.reduceat(logs, np.flatnonzero(sequences.firsts)).tolist()
@@ -225,7 +227,7 @@ class DynamicNetwork:
         return str(draw(self))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "engine"}
+        return {key: value for key, value in vars(self).items() if key != "engine"} | {"plans": {}}
 
     def __repr__(self) -> str:
         return f"<DynamicNetwork: {len(self.first)} variables, {len(self.arcs)} arcs a slice>"
@@ -249,13 +251,14 @@ class DynamicNetwork:
             with sequences.naming_impossible_steps():
                 return sequences.by_row(self.engine.marginals(steps, index, smooths))
 
-    def _step_logs(self, source: Any, options: StepOptions) -> tuple[Floats, Sequences]:
+    def _step_logs(self, source: Any, options: StepOptions) -> tuple[float, Floats, Sequences]:
         with _settings(options):
             steps, sequences, *_ = self._read(source, options)
             logs = self.engine.log_likelihoods(steps) if len(steps) else np.empty(0)
-        if (is_impossible := logs == -np.inf).any():
-            warn(sequences.impossible(int(is_impossible.argmax())))
-        return logs, sequences
+        total = float(np.add.reduce(logs))
+        if total == -np.inf:
+            warn(sequences.impossible(int(logs.argmin())))
+        return total, logs, sequences
 
     def _paths(self, table: _Table, top: int) -> list[tuple[Steps, float]]:
         if not len(table.steps):
@@ -266,14 +269,14 @@ class DynamicNetwork:
             return self.engine.explanations(table.steps, top)
 
     def _values(self, table: _Table, path: Steps) -> dict[str, Any]:
-        values, by_row = {}, table.sequences.by_row
+        values, by_row, has_blank = {}, table.sequences.by_row, table.steps.has_blank
         for variable, slot in zip(self.schema, self.schema.slots.tolist(), strict=True):
             if variable.is_continuous:
-                if np.isnan(table.steps.numbers[slot]).any():
+                if has_blank[len(path.codes) + slot]:
                     values[variable.name] = by_row(path.numbers[slot])
-            elif (table.steps.codes[slot] < 0).any():
+            elif has_blank[slot]:
                 labels = np.array(variable.labels, dtype=object)
-                values[variable.name] = labels.take(by_row(path.codes[slot]))
+                values[variable.name] = labels[by_row(path.codes[slot]).astype(np.intp)]
         return values
 
     def _log_evidence(self, steps: Steps, threads: int | None, memory_limit: float | None) -> float:

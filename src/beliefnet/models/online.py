@@ -1,13 +1,11 @@
 """Filtering one step at a time."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from beliefnet.core.errors import ImpossibleEvidenceError, InputError
 from beliefnet.core.types import Floats
 from beliefnet.infer.dynamic.engine import Carried, DynamicEngine
-from beliefnet.infer.dynamic.parts import ImpossibleStep, Steps
+from beliefnet.infer.dynamic.steps import ImpossibleStep, Steps
 from beliefnet.models.findings import FindingReader, Given
 
 
@@ -35,7 +33,7 @@ class OnlineFilter:
         if self._carried is None:
             carried = Carried(step)
         else:
-            carried = replace(self._carried, steps=self._carried.steps.extended(step))
+            carried = Carried(self._carried.steps.extended(step), *self._carried[1:])
         try:
             belief, self.log_likelihood, self._carried = self._engine.advance(carried, self._target)
         except ImpossibleStep:

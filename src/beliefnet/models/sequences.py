@@ -12,7 +12,7 @@ from beliefnet.core.progress import warn
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.data.column import Column
-from beliefnet.infer.dynamic.parts import ImpossibleStep, Steps
+from beliefnet.infer.dynamic.steps import ImpossibleStep, Steps
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,7 +21,7 @@ SEQUENCE_REASON, TIME_REASON = "tells sequences apart", "orders the steps"
 _UNEVEN = 1.5  # a pause this many times the usual one looks like a missing step
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Sequences:
     """`order` lists the table's rows as steps; it is `None` where they already are."""
 
@@ -63,7 +63,9 @@ class Sequences:
             numbers = np.hstack([chunk.numbers for chunk in chunks])
         if self.order is not None:
             codes, numbers = codes.take(self.order, axis=1), numbers.take(self.order, axis=1)
-        return Steps(codes, np.require(numbers, requirements=["C", "W"]), self.firsts)
+        if not (numbers.flags.c_contiguous and numbers.flags.writeable):
+            numbers = numbers.copy()
+        return Steps(codes, numbers, self.firsts)
 
     def by_row(self, by_step: np.ndarray) -> np.ndarray:
         """Results along the first axis, back in the table's order."""
@@ -128,6 +130,8 @@ def chosen_columns(
         if name in variables:
             raise InputError(f"{name!r} is a variable, so it cannot also arrange the rows.")
     free = set(present).difference(variables, named)
+    if not free:
+        return named
     usual = {SEQUENCE_REASON: "sequence"} if "sequence" in free else {}
     usual |= {c.reason: c.name for c in columns if c.kind == "ignored" and c.name in free}
     sequence, time = (

@@ -6,7 +6,7 @@ import numpy as np
 
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.variable import Variable
-from beliefnet.infer.dynamic.parts import PREVIOUS
+from beliefnet.infer.dynamic.steps import PREVIOUS
 from beliefnet.local.gaussian import Gaussian
 from beliefnet.local.node import Node
 from beliefnet.local.partitioned import PartitionedNode

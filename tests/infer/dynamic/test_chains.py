@@ -77,7 +77,9 @@ def test_one_long_sequence(seed):
         close(path.log_joint, best)
         chosen = {name: [*own] for name, own in path.values.items() if dbn.states(name)}
         close(dbn.log_likelihood(steps | chosen), best)
-    assert any(program.forward[:, 2].any() for program in dbn.engine._programs.values())
+    assert any(
+        plan.backward[:, 2].any() for plan in dbn.engine.plans.values() if hasattr(plan, "code")
+    )
     online = dbn.online("state")
     close([online.update({"x": cell}) for cell in cells[:20]], filtered[:20])
 

@@ -5,7 +5,7 @@ import pytest
 
 import beliefnet as bn
 from beliefnet.infer.dynamic import schedule
-from beliefnet.infer.dynamic.parts import Steps
+from beliefnet.infer.dynamic.steps import Steps
 from tests.dynamic_oracle import Enumeration, head, random_dynamic, with_blanks
 
 
@@ -165,3 +165,32 @@ def test_a_point_mass_outweighs_a_density(slope):
     close(dbn.log_likelihood(steps), truth.log_evidence)
     close(dbn.smooth(steps, "s"), [truth[f"s[{step}]"].probabilities for step in range(12)])
     close(dbn.explain(steps).log_joint, dbn.unroll(12).explain(given).log_joint)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_density_counts_where_the_point_mass_is_ruled_out(seed):
+    """State "off" gives x = 0 and never lasts two steps, and y = "no" rules it out."""
+    rng, states, count = np.random.default_rng(seed), ["off", "low", "high"], 7
+    first = [
+        bn.Table("s", states, [0.3, 0.3, 0.4]),
+        bn.Gaussian("x", [0, 1, 3], [0, 1, 2], parents="s"),
+        bn.Table("y", ["no", "yes"], [[0, 1], [0.4, 0.6], [0.7, 0.3]], "s"),
+    ]
+    moves = [[0, 0.6, 0.4], [0.2, 0.5, 0.3], [0.1, 0.3, 0.6]]
+    dbn = bn.DynamicNetwork(first, [bn.Table("s", states, moves, "s[t-1]")])
+    steps = {
+        "x": [0.0 if step in (1, 2) or rng.random() < 0.6 else rng.normal() for step in range(7)],
+        "y": [["no", "yes", None][code] for code in rng.integers(3, size=count)],
+    }
+    live, filtered = dbn.online("s"), dbn.filter(steps, "s")
+    for step in range(count):
+        given = {f"{name}[{at}]": steps[name][at] for name in steps for at in range(step + 1)}
+        truth = dbn.unroll(step + 1).query(given=given)
+        close(filtered[step], truth[f"s[{step}]"].probabilities)
+        close(live.update({name: steps[name][step] for name in steps}), filtered[step])
+        close(live.log_likelihood, truth.log_evidence)
+    close(dbn.log_likelihood(steps), truth.log_evidence)
+    close(dbn.smooth(steps, "s"), [truth[f"s[{step}]"].probabilities for step in range(count)])
+    best = [one.log_joint for one in dbn.unroll(count).explanations(given, top=3)]
+    close(dbn.explain(steps).log_joint, best[0])
+    close([path.log_joint for path in dbn.explanations(steps, top=3)], best)

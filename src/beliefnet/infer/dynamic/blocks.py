@@ -41,7 +41,7 @@ class BlockLists:
         self._known: dict[Hashable, BlockSpan] = {}
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.concatenate(self._blocks), np.concatenate(self._terms)
+        return np.concatenate(self._blocks), np.concatenate(self._terms).T.astype(np.int32, "C")
 
     def span(
         self, kept: Sequence[Axis], summed: Sequence[Axis], terms: Flags | None, row: int | None

@@ -10,8 +10,9 @@ from beliefnet.core.graph import reachable
 from beliefnet.core.moments import Moments
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.infer.dynamic.linear import LinearSystem, Normal, Runs
-from beliefnet.infer.dynamic.parts import GaussianPart, Parts, Steps, any_of
+from beliefnet.infer.dynamic.parts import GaussianPart, Parts, any_of
 from beliefnet.infer.dynamic.schedule import Gap, sort_columns
+from beliefnet.infer.dynamic.steps import Steps
 from beliefnet.infer.dynamic.windows import (
     MOST_LINKED_STEPS,
     MOST_SETTINGS,
@@ -39,13 +40,16 @@ class Continuous:
     ) -> None:
         """`wanted` are lines. With an `opening`, step 0 is already past, and that is its belief."""
         self._model, self._steps, self._is_open, self._opening = model, steps, is_open, opening
-        self.children, self.logs = steps.numbers, np.zeros(len(steps))
+        self.children = steps.numbers
         self.gaps: list[Gap] = []
         self._windows: list[Windows] = []
-        self._carried = sorted({s[0] for p in model.gaussians for s in p.regressors if s[1]})
-        watched = {*wanted, *(line for part in model.gaussians for line, _ in part.regressors)}
-        has_points = not all(part.leaves.sds.all() for part in model.gaussians)
-        if has_points or any(np.isnan(steps.numbers[line]).any() for line in watched):
+        self.logs: Floats | None = None  # what the filter adds to each step, whatever its states
+        is_blank = 0
+        for line in (*wanted, *dict(model.regressors)):
+            is_blank |= steps.has_blank[len(steps.codes) + line]
+        if is_blank or model.has_points:
+            self._carried = sorted(line for line, lag in model.regressors if lag)
+            self.logs = np.zeros(len(steps))
             self._integrate([*wanted, *(self._carried if is_open else ())])
 
     def moments(self, lines: Sequence[int], posteriors: list[Floats], smooths: bool) -> Floats:
@@ -82,7 +86,7 @@ class Continuous:
     def closing(self) -> Normal | None:
         """The belief about the last step's numbers, or `None` while it is a mixture."""
         last = self._steps.numbers[:, -1]
-        belief = Normal(np.nan_to_num(last), np.zeros((len(last), len(last))))
+        belief = Normal(np.where(last == last, last, 0.0), np.zeros((len(last), len(last))))
         for windows in self._windows:
             system = windows.system
             if windows.runs.steps[-1] == len(self._steps) - 1:
@@ -176,7 +180,7 @@ class Continuous:
             plain = at[np.repeat(~is_switched, lengths)]
             self._add(Windows.unswitched(system, steps, active, plain, linked), group, ())
         shapes: dict[bytes, list[int]] = defaultdict(list)
-        patterns = sort_columns(marks)[0]
+        patterns = sort_columns(np.array(marks))[0]
         for start, length in np.column_stack([at[starts], lengths])[is_switched].tolist():
             shapes[patterns[start : start + length].tobytes()].append(start)
         for shape, own_starts in shapes.items():
@@ -187,6 +191,7 @@ class Continuous:
             self._add(windows, group, switches)
 
     def _add(self, windows: Windows, group: int, switches: Switches) -> None:
+        assert self.logs is not None
         windows.add_logs(self.logs, group, switches)
         self._windows.append(windows)
         self.gaps += windows.gaps

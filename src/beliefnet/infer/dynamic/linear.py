@@ -8,7 +8,8 @@ import numpy as np
 
 from beliefnet.core.parallel import spans
 from beliefnet.core.types import Flags, Floats, Indexes
-from beliefnet.infer.dynamic.parts import GaussianPart, Parts, Steps
+from beliefnet.infer.dynamic.parts import GaussianPart, Parts
+from beliefnet.infer.dynamic.steps import Steps
 from beliefnet.kernels.kalman import System, Trace, filter_runs, smooth_runs
 
 _BLOCK_BYTES = 1 << 21

@@ -1,6 +1,5 @@
-"""A dynamic network taken apart into tables and Gaussians, and the steps that it runs over."""
+"""A dynamic network taken apart into tables and Gaussians."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +8,17 @@ from typing import TypeAlias
 import numpy as np
 
 from beliefnet.core.graph import topological_order
-from beliefnet.core.types import Codes, Flags, Floats, Indexes
+from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.core.variable import Schema
-from beliefnet.local.leaves import Linear
+from beliefnet.infer.dynamic.steps import PREVIOUS
+from beliefnet.kernels.time_code import PARAMETER_ROWS
+from beliefnet.local.leaves import LOG_TWO_PI, Linear
 from beliefnet.local.node import Node
 from beliefnet.local.partitioned import PartitionedNode
 
-PREVIOUS = "[t-1]"
+EMPTY, ZERO, ONE = range(3)
+"""The cells before the parts' own: 0.0, and the probabilities 0 and 1 or their logarithms."""
+_CONSTANTS = np.array([0.0, 0.0, 1.0]), np.array([0.0, -np.inf, 0.0])
 
 Symbol: TypeAlias = tuple[int, int]
 """A variable's line in the codes or in the numbers, and how many steps ago."""
@@ -23,54 +26,19 @@ Symbol: TypeAlias = tuple[int, int]
 Scope: TypeAlias = tuple[Symbol, ...]
 
 
-class ImpossibleStep(Exception):
-    """The first step, counted through all sequences, whose observations have probability zero."""
-
-    def __init__(self, step: int) -> None:
-        self.step = step
-
-
-@dataclass(frozen=True, eq=False)
-class Steps:
-    """Sequences end to end, one line a variable as in `Rows`."""
-
-    codes: Codes
-    numbers: Floats
-    firsts: Flags  # where a sequence starts
-
-    def __len__(self) -> int:
-        return len(self.firsts)
-
-    @cached_property
-    def starts(self) -> Indexes:
-        return np.flatnonzero(self.firsts)
-
-    def extended(self, other: "Steps") -> "Steps":
-        return Steps(
-            np.hstack([self.codes, other.codes]),
-            np.hstack([self.numbers, other.numbers]),
-            np.concatenate([self.firsts, other.firsts]),
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Part(ABC):
+@dataclass(eq=False)
+class Part:
     """One factor of a slice, over the discrete variables of `scope`."""
 
     scope: Scope
     in_first: bool
     in_following: bool
 
-    @cached_property
-    @abstractmethod
-    def signature(self) -> Hashable:
-        """All that a plan depends on: equal for other numbers with the same zeros."""
-
     def used_at(self, firsts: Flags) -> Flags:
         return np.where(firsts, self.in_first, self.in_following)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class TablePart(Part):
     """A conditional table with its child last. A `padded` child has ones first, for a blank."""
 
@@ -80,34 +48,36 @@ class TablePart(Part):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.values.shape
+        return (*self.values.shape[:-1], self.values.shape[-1] + self.padded)
 
-    @cached_property
+    @property
+    def cell_count(self) -> int:
+        return self.values.size
+
+    @property
     def signature(self) -> Hashable:
-        zeros = None if self.support is None else np.packbits(self.support).tobytes()
-        return self.scope, self.in_first, self.in_following, self.shape, self.padded, zeros
+        """All that a plan depends on: equal for other numbers with the same zeros."""
+        support = self.support
+        zeros = None if support is None else np.packbits(support).tobytes()
+        return self.scope, self.in_first, self.in_following, self.values.shape, zeros
 
-    @cached_property
-    def logs(self) -> Floats:
-        with np.errstate(divide="ignore"):
-            return self.values if self.are_logs else np.log(self.values)
-
-    @cached_property
-    def probabilities(self) -> Floats:
-        return np.exp(self.values) if self.are_logs else self.values
-
-    @cached_property
+    @property
     def support(self) -> Flags | None:
         """Which cells are not zero, or `None` if all may count."""
-        return None if self.are_logs or self.values.all() else self.values > 0
+        values = self.values
+        if self.are_logs or self.padded or np.count_nonzero(values) == values.size:
+            return None
+        return values > 0
 
-    @cached_property
-    def with_padding(self) -> "TablePart":
-        values = np.concatenate([np.ones_like(self.values[..., :1]), self.values], axis=-1)
-        return TablePart(self.scope, self.in_first, self.in_following, values, padded=True)
+    def cells(self, logs: bool, centres: Floats) -> Floats:
+        values = self.values.ravel()
+        if logs == self.are_logs:
+            return values
+        with np.errstate(divide="ignore"):
+            return np.log(values) if logs else np.exp(values)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class GaussianPart(Part):
     node: PartitionedNode
     line: int
@@ -117,9 +87,27 @@ class GaussianPart(Part):
     def shape(self) -> tuple[int, ...]:
         return self.node.parent_sizes
 
-    @cached_property
+    @property
+    def cell_count(self) -> int:
+        return (PARAMETER_ROWS + len(self.regressors)) * self.node.leaf_count
+
+    @property
     def signature(self) -> Hashable:
-        return self.scope, self.in_first, self.in_following, self.shape, self.family
+        leaves = self.node.leaf_table().tobytes() if self.scope else None
+        return self.scope, self.in_first, self.in_following, self.shape, self.family, leaves
+
+    def origins(self, centres: Floats) -> Floats:
+        """Each leaf's mean at the regressors' centres: sums about it lose no digits."""
+        leaves = self.leaves
+        return leaves.intercepts + leaves.slopes @ centres[[line for line, _ in self.regressors]]
+
+    def cells(self, logs: bool, centres: Floats) -> Floats:
+        """The rows that `kernels.time_code` names, each with a cell for every leaf."""
+        leaves = self.leaves
+        sds = np.where(leaves.sds > 0, leaves.sds, 1.0)  # points go through the Kalman filter
+        constants = -np.log(sds) - 0.5 * LOG_TWO_PI
+        rows = leaves.intercepts, 0.5**0.5 / sds, constants, self.origins(centres)
+        return np.concatenate([*rows, *leaves.slopes.T])
 
     @cached_property
     def leaves(self) -> Linear:
@@ -151,23 +139,38 @@ class Parts:
             self._add(node, True, node is later)
             for node, later in zip(first, following, strict=True)
         ]
-        later_nodes = list(range(len(first)))
+        self._later_nodes = list(range(len(first)))
         for position, node in enumerate(following):
             if node is not first[position]:
-                later_nodes[position] = len(self.nodes)
+                self._later_nodes[position] = len(self.nodes)
                 self.nodes.append(node)
                 self.of_node.append(self._add(node, False, True))
-        self.parents: list[set[int]] = [set() for _ in first]  # by position, in either slice
-        self.owners: list[int] = []  # the position of each part's node
-        for node, own in zip(self.nodes, self.of_node, strict=True):
-            position = schema.positions[node.name]
-            self.parents[position].update(map(self._position, node.all_parents))
-            self.owners += [position] * len(own)
-        self.in_order = (self._ordered(range(len(first))), self._ordered(later_nodes))
+        self.gaussians = [part for part in self.all if isinstance(part, GaussianPart)]
+        self.has_points = not all([part.leaves.sds.all() for part in self.gaussians])
+        self.regressors = {symbol for part in self.gaussians for symbol in part.regressors}
+        self.signature = (*[part.signature for part in self.all], *self.random_auxiliaries)
+        self.origin = np.zeros(len(schema.continuous))
+        self._cells: dict[bool, Floats] = {}
+
+    def cells(self, logs: bool, centres: Floats) -> Floats:
+        """The constants, then every part's cells. Those for `centres` at the `origin` are kept."""
+        if centres is self.origin and logs in self._cells:
+            return self._cells[logs]
+        cells = np.concatenate([_CONSTANTS[logs], *[one.cells(logs, centres) for one in self.all]])
+        if centres is self.origin:
+            self._cells[logs] = cells
+        return cells
 
     @cached_property
-    def gaussians(self) -> list[GaussianPart]:
-        return [part for part in self.all if isinstance(part, GaussianPart)]
+    def in_order(self) -> tuple[list[int], list[int]]:
+        return self._ordered(range(len(self.schema))), self._ordered(self._later_nodes)
+
+    def parents(self) -> list[list[int]]:
+        """By position, in either slice."""
+        parents: list[set[int]] = [set() for _ in self.schema]
+        for node in self.nodes:
+            parents[self._position(node.name)].update(map(self._position, node.all_parents))
+        return list(map(list, parents))
 
     def gaussians_in_order(self, is_first: bool) -> list[GaussianPart]:
         listed = (self.all[index] for index in self.in_order[not is_first])
@@ -190,14 +193,14 @@ class Parts:
             self.all.append(GaussianPart(scope, in_first, in_following, node, line, regressors))
             return range(start, start + 1)
         factors = node.factors()
-        is_random = any(((table > 0) & (table < 1)).any() for _, _, table in factors[:-1])
+        is_random = any([((table > 0) & (table < 1)).any() for _, _, table in factors[:-1]])
         for child, parents, table in factors:
             if child not in symbols:
                 symbols[child] = (len(self.sizes), 0)
                 if is_random:
                     self.random_auxiliaries.add(len(self.sizes))
                 self.sizes.append(table.shape[-1])
-            scope = tuple(symbols[name] for name in (*parents, child))
+            scope = tuple(map(symbols.__getitem__, (*parents, child)))
             self.all.append(TablePart(scope, in_first, in_following, table))
         return range(start, len(self.all))
 

@@ -1,6 +1,5 @@
 """Paths through time: the best, the best few, and ones drawn from the posterior."""
 
-import heapq
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from beliefnet.core.types import Codes, Floats
 from beliefnet.infer.dynamic.job import Job
 from beliefnet.infer.dynamic.sweep import Sweep
 
+_CACHED_CELLS = 1 << 16
 _FORCED = 1e300  # a bias that outweighs any difference of logarithms
 
 
@@ -26,37 +26,41 @@ class Detour(NamedTuple):
 def best_path(job: Job) -> tuple[Codes, float]:
     """Forward once with maxima and pointers, then back along the pointers."""
 
-    def read_back(sweep: Sweep) -> None:
-        job.check_possible(sweep.span)
+    def read_back(sweep: Sweep) -> float:
+        total = job.total(sweep.span)
         for block in sweep.blocks_backward():
             sweep.backward(block)
+        return total
 
-    job.each_batch(read_back)
-    return _codes(job), float(job.step_logs.sum())
+    total = sum(job.each_batch(read_back))
+    return _codes(job), total
 
 
 def best_paths(job: Job, top: int) -> list[tuple[Codes, float]]:
     """Each next path is an earlier one with one more turn, after that path's last (Lawler)."""
-    sweep = job.forward(slice(0, len(job.step_logs)), memory_bytes.get())
-    job.check_possible()
-    best, observed = float(job.step_logs.sum()), job.schedule.steps.codes
+    sweep = job.forward(slice(0, len(job.schedule.steps)), memory_bytes.get())
+    best, observed = job.total(), job.schedule.steps.codes
+    length = _CACHED_CELLS // (job.program.most_choices * job.program.choice_cells + 1) + 1
     found: list[tuple[Codes, float]] = []
     queue = [Detour(0.0, ())]
     while queue and len(found) < top:
-        detour = heapq.heappop(queue)
+        detour, wanted = queue.pop(0), top - len(found) - 1
         job.series.keys[: len(observed)] = observed
         for block in sweep.blocks_backward():
-            losses = _losses(job, sweep, block, detour)
-            for other in _cheapest(losses, block.start, detour, top - len(found) - 1):
-                heapq.heappush(queue, other)
+            for start in range(block.start, block.stop, length)[::-1]:
+                losses = _losses(job, sweep, slice(start, min(start + length, block.stop)), detour)
+                if wanted:  # a loss of half the penalty is that of missing another point mass
+                    limit = queue[-1].loss if len(queue) >= wanted else job.penalty / 2
+                    others = _cheapest(losses, start, detour, wanted, limit)
+                    queue = sorted(queue + others)[:wanted]
         found.append((_codes(job), best - detour.loss))
     return found
 
 
 def drawn_path(job: Job, rng: np.random.Generator) -> Codes:
     """The best state after Gumbel noise is a draw from the posterior."""
-    sweep = job.forward(slice(0, len(job.step_logs)), memory_bytes.get())
-    job.check_possible()
+    sweep = job.forward(slice(0, len(job.schedule.steps)), memory_bytes.get())
+    job.total()  # refuses an impossible step
     width = job.program.most_choices * job.program.choice_cells
     for block in sweep.blocks_backward():
         noise = rng.gumbel(size=(block.stop - block.start, width))
@@ -81,14 +85,15 @@ def _losses(job: Job, sweep: Sweep, block: slice, detour: Detour) -> Floats:
     return rows
 
 
-def _cheapest(losses: Floats, start: int, detour: Detour, count: int) -> list[Detour]:
-    flat = losses.ravel()
-    cells = np.arange(flat.size) if count >= flat.size else flat.argpartition(count)[:count]
-    width = losses.shape[1]
+def _cheapest(losses: Floats, start: int, detour: Detour, count: int, limit: float) -> list[Detour]:
+    """At most `count` of the paths with one more turn that lose less than `limit` in all."""
+    flat, width = losses.ravel(), losses.shape[1]
+    cells = (flat < limit - detour.loss).nonzero()[0]
+    if len(cells) > count:
+        cells = cells[flat[cells].argpartition(count)[:count]]
     return [
         Detour(detour.loss + float(flat[at]), (*detour.turns, (start + at // width, at % width)))
         for at in cells.tolist()
-        if flat[at] < np.inf
     ]
 
 

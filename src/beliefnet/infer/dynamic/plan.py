@@ -142,9 +142,9 @@ def _inputs(parts: Sequence[AnyPart], kind: StepKind) -> list[Tensor]:
             densities.setdefault(scope, Tensor(scope)).gaussians.append(index)
             continue
         tables.append(Tensor(scope, table=index))
-        if part.support is not None:
+        if (whole := part.support) is not None:
             axes = [part.scope.index(symbol) for symbol in scope]
-            support = np.moveaxis(part.support, axes, range(len(axes)))
+            support = np.moveaxis(whole, axes, range(len(axes)))
             support = np.asarray(support.any(tuple(range(len(axes), support.ndim))))
             tables[-1].support = None if support.all() else support
     return [*tables, *densities.values()]

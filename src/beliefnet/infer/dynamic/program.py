@@ -1,7 +1,8 @@
 """From the plans of all kinds of step to their instructions, forward and backward."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,16 @@ import numpy as np
 from beliefnet.core.limits import check_limit
 from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import Floats
-from beliefnet.infer.dynamic.assembler import Assembler, Instruction, Operand, Pointers
+from beliefnet.infer.dynamic.assembler import Area, Assembler, Instruction, Operand, Pointers
 from beliefnet.infer.dynamic.blocks import padded
-from beliefnet.infer.dynamic.parts import AnyPart, Scope
+from beliefnet.infer.dynamic.parts import ONE, ZERO, AnyPart, GaussianPart, Scope
 from beliefnet.infer.dynamic.plan import WAY_OUT, StepKind, StepPlan, Tensor
 from beliefnet.infer.dynamic.regions import GRADIENTS, PARAMETERS, POSTERIORS
 from beliefnet.kernels import time_code
-from beliefnet.kernels.vectors import WIDTH
 
 _MOST_CELLS = 2**31 - 1  # addresses are 32-bit
+_LONGEST_TILE = 128
+_TILE_CELLS = 1 << 14  # of a tile's messages and scratch, so that they stay in the cache
 
 
 class Task(Enum):
@@ -28,19 +30,18 @@ class Task(Enum):
     RANK = "maxima, then paths with chosen turns and what other turns would lose"
     DRAW = "sums, then a path drawn backward"
 
-    @property
-    def maximizes(self) -> bool:
-        return self in (Task.DECODE, Task.RANK)
+    __hash__ = object.__hash__  # an Enum's own is slow, and each call looks up a plan by its task
 
-    @property
-    def finds_paths(self) -> bool:
-        return self.maximizes or self is Task.DRAW
+    def __init__(self, description: str) -> None:
+        self.maximizes = self.name in ("DECODE", "RANK")
+        self.finds_paths = self.maximizes or self.name == "DRAW"
 
 
 class Goal(NamedTuple):
     task: Task
     target: int | None = None  # the line whose posterior is wanted at each step
     counted: frozenset[int] = frozenset()  # the parts whose statistics are wanted
+    normalizes: bool = False  # whether each forward message must sum to 1
 
 
 class Program:
@@ -68,35 +69,49 @@ class Program:
         self.choice_cells = max(sizes, default=1)
         assembler = Assembler(parts, sizes, self.message_cells)
         writers = [_StepWriter(assembler, plan, goal, summed, self.choice_cells) for plan in plans]
-        self.forward = _spans(assembler, [writer.forward for writer in writers])
-        self.backward = _spans(assembler, [writer.backward for writer in writers])
+        self.forward = np.array([writer.forward() for writer in writers], dtype=np.uint32)
+        self.backward = np.array([writer.backward() for writer in writers], dtype=np.uint32)
         limit = min(memory_bytes.get(), 8 * _MOST_CELLS)
-        check_limit(8 * assembler.cells, limit, "Bytes for one step", WAY_OUT)
-        self.code = assembler.code()
-        self.slot_lines = slice(assembler.tape_line, assembler.pointer_line + 1)
-        self.cells, self.pointer_cells = assembler.cells, assembler.pointer_cells
+        step_cells = assembler.scratch_cells + 4 * self.message_cells
+        check_limit(8 * assembler.message_starts(1)[0], limit, "Bytes for one step", WAY_OUT)
+        fitting = min(_TILE_CELLS, limit // 32) // step_cells
+        self.tile = min(1 << max(fitting.bit_length() - 1, 0), _LONGEST_TILE)
+        self.keeps_messages = goal.task in (Task.SMOOTH, Task.RANK, Task.DRAW)
+        self.keeps_pointers, self.finds_paths = goal.task is Task.DECODE, goal.task.finds_paths
+        self.code = assembler.code(self.tile, self.keeps_messages, self.keeps_pointers)
+        self.messages_start = assembler.message_starts(self.tile)[1]
+        self.pointer_cells = assembler.pointer_cells
+        spans = np.concatenate([self.forward, self.backward])
+        self.most_places = int((spans[:, time_code.END_PLACE] - spans[:, 0]).max())
         self.most_choices = max(len(writer.choices) for writer in writers)
         self.work = max(writer.work for writer in writers)
-        self._regions = list(assembler.regions.values())
-        self.sum_regions = [r for r in self._regions if r.layout.content != PARAMETERS]
+        self._connect(parts, assembler)
 
-    def memory(self, parts: Sequence[AnyPart], centres: Floats, logs: bool) -> Floats:
-        """The cells before the tape, as a pass starts."""
-        memory = np.zeros(self.cells)
-        memory[: WIDTH + self.message_cells] = 0.0 if logs else 1.0
-        for region in self._regions:
-            region.fill(memory, parts[region.layout.part], centres, logs)
-        return memory
+    def table_counts(self, memory: Floats, cells: Floats, logs: bool) -> Floats:
+        """The expected count of each of the model's `cells`, from the sums of a pass."""
+        places, factors, owners = self._table_sums
+        sums, factor = memory.take(places), cells.take(factors)
+        return np.bincount(owners, np.exp(sums + factor) if logs else sums * factor, len(cells))
 
-
-def _spans(assembler: Assembler, writers: Sequence[Callable[[], None]]) -> np.ndarray:
-    spans = np.empty((len(writers), 3), dtype=np.uint32)
-    for span, write in zip(spans, writers, strict=True):
-        span[0] = len(assembler.instructions)
-        write()
-        span[1] = len(assembler.instructions)
-        span[2] = assembler.is_chain(int(span[0]))
-    return spans
+    def _connect(self, parts: Sequence[AnyPart], assembler: Assembler) -> None:
+        """Note which of the model's cells each fixed cell starts as, or counts for."""
+        self.starts = [*accumulate((part.cell_count for part in parts), initial=ONE + 1)]
+        self.sources = np.full(assembler.fixed_cells, ZERO, dtype=np.uint32)
+        self.sources[: self.message_cells] = ONE
+        self.gaussian_sums = []
+        sums = [np.empty((3, 0), dtype=np.int64)]
+        for layout, region in assembler.regions.items():
+            part = parts[layout.part]
+            own = region.sources(part, self.starts[layout.part])
+            if layout.content == PARAMETERS or isinstance(part, GaussianPart):
+                region.cells(self.sources)[:] = own
+                self.gaussian_sums += [region] * (layout.content != PARAMETERS)
+                continue
+            rows = np.arange(region.start, region.end, padded(region.length))
+            places, own = np.add.outer(rows, np.arange(region.length)).ravel(), own.ravel()
+            factors = own if layout.content == GRADIENTS else np.full_like(own, ONE)
+            sums.append(np.array([places, factors, own]))
+        self._table_sums = tuple(np.concatenate(sums, axis=1))
 
 
 class _StepWriter:
@@ -110,8 +125,10 @@ class _StepWriter:
     ) -> None:
         self._out, self._plan, self._goal, self._choice_cells = out, plan, goal, choice_cells
         self._result = plan.products[-1]
-        self._alpha = out.message(plan.kind.outgoing, 0)
-        self._beta = out.backward_message(plan.kind.outgoing)
+        self._alpha = out.message(Area.FORWARD, plan.kind.outgoing, 0)
+        self._beta = out.ones(plan.kind.outgoing)
+        if goal.task is Task.SMOOTH and plan.kind.outgoing:
+            self._beta = out.message(Area.BACKWARD, plan.kind.outgoing, 0)
         self._values: dict[Tensor, Operand] = {}
         self._gradients: dict[Tensor, Operand] = {}
         self._pointers: dict[Tensor, Pointers] = {}
@@ -123,31 +140,32 @@ class _StepWriter:
             self._pointers[product] = out.pointers(product.scope, product.over, start)
             start = self._pointers[product].end
 
-    def forward(self) -> None:
-        work_before = self._out.work
+    def forward(self) -> tuple[int, ...]:
+        out, goal, work_before = self._out, self._goal, self._out.work
         for product in self._plan.products:
             value = self._value(product)
-            if product is self._plan.watched and not self._goal.task.finds_paths:
-                self._out.add(time_code.WATCH, value)
-        self._out.add(
-            time_code.NORMALIZE if self._goal.task is Task.FILTER else time_code.LEVEL, self._alpha
-        )
-        self.work = self._out.work - work_before
+            if product is self._plan.watched and not goal.task.finds_paths:
+                out.add(time_code.WATCH, value)
+        out.add(time_code.NORMALIZE if goal.normalizes else time_code.LEVEL, self._alpha)
+        self.work = out.work - work_before
+        if goal.task is Task.FILTER:
+            self._write_posteriors()
         self._values.clear()
+        return out.close_span(out.message(Area.FORWARD, (), 1), self._alpha)
 
-    def backward(self) -> None:
-        task = self._goal.task
+    def backward(self) -> tuple[int, ...]:
+        out, task = self._out, self._goal.task
+        earlier = out.message(Area.BACKWARD, self._plan.kind.incoming, 1)
         if task is Task.DECODE:
             for product in reversed(self.choices):
                 self._follow(product)
         elif task.finds_paths:
             self._choose()
-        elif task is not Task.LIKELIHOOD:
+        elif task is Task.SMOOTH:
             self._write_posteriors()
-            if task is Task.SMOOTH and self._plan.kind.incoming:
-                self._gradient(
-                    self._plan.message, self._out.backward_message(self._plan.kind.incoming)
-                )
+            if earlier.scope:
+                self._gradient(self._plan.message, earlier)
+        return out.close_span(out.message(Area.BACKWARD, (), 0), earlier)
 
     def _follow(self, product: Tensor) -> None:
         assert product.over
@@ -203,9 +221,9 @@ class _StepWriter:
         if tensor.table is not None:
             return out.part(tensor.table, tuple(sorted(tensor.scope, key=last.__contains__)))
         if tensor is self._plan.message:
-            return out.message(tensor.scope, 1)
+            return out.message(Area.FORWARD, tensor.scope, 1)
         if not tensor.operands and not tensor.gaussians:
-            return out.one()
+            return out.ones()
         if tensor not in self._values:
             value = self._alpha if tensor is self._result else out.scratch(tensor.scope)
             if tensor.operands:
@@ -222,7 +240,7 @@ class _StepWriter:
         out, user = self._out, tensor.user
         result = into or self._gradients.setdefault(tensor, out.scratch(tensor.scope))
         if user is None:
-            out.add(time_code.RESCALE, self._beta, result)
+            out.add(time_code.RESCALE, self._beta, result, after=self._alpha)
             return result
         assert user.operands
         sibling = self._value(user.operands[user.operands[0] is tensor], tensor.scope)

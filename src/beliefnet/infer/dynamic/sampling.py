@@ -7,7 +7,8 @@ import numpy as np
 from beliefnet.core.parallel import spans
 from beliefnet.core.types import Codes, Flags, Floats
 from beliefnet.infer.dynamic.linear import LinearSystem
-from beliefnet.infer.dynamic.parts import Parts, Steps, TablePart
+from beliefnet.infer.dynamic.parts import Parts, TablePart
+from beliefnet.infer.dynamic.steps import Steps
 from beliefnet.infer.dynamic.windows import known_leaves
 from beliefnet.kernels.kalman import simulate
 from beliefnet.kernels.time_sampling import draw_steps

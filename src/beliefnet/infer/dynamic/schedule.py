@@ -1,6 +1,7 @@
 """Which variables are hidden at each step, and so which kind of step it is."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
@@ -15,12 +16,13 @@ from beliefnet.infer.dynamic.parts import (
     GaussianPart,
     Parts,
     Scope,
-    Steps,
     TablePart,
     any_of,
     values_at,
 )
 from beliefnet.infer.dynamic.plan import StepKind, elimination
+from beliefnet.infer.dynamic.steps import Steps
+from beliefnet.kernels.time_setup import number_columns
 
 _FEW_KINDS = 16
 _CELLS_WORTH_A_PLAN = 2_000_000  # planning a kind of step takes as long as visiting this many
@@ -33,7 +35,50 @@ class Gap(NamedTuple):
     steps: Indexes
     scope: Scope
     logs: Floats
+    misses: Indexes | None  # how many fewer values lie on point masses than could
     continues: bool  # whether the next step's gap is over these variables too
+
+
+class Selection:
+    """What follows from which variables are ever seen and ever blank. It holds no numbers.
+
+    Unless `keeps_all`, variables that nothing observed or wanted depends on are left out, and
+    those that nothing kept depends on are looked up even where they are blank.
+    """
+
+    def __init__(
+        self,
+        model: Parts,
+        has_value: bytes,
+        has_blank: bytes,
+        target: int | None,
+        keeps_all: bool,
+        is_open: bool,
+    ) -> None:
+        schema = model.schema
+        kept, looked_up = set(range(len(schema))), set()
+        positions = [*schema.discrete.tolist(), *schema.continuous.tolist()]
+        if not keeps_all:
+            parents, wanted = model.parents(), set() if target is None else {target}
+            if not is_open:
+                seen = [one for one, own in zip(positions, has_value, strict=True) if own]
+                kept = reachable(parents, [*seen, *wanted])
+            looked_up = kept - wanted.union(*(parents[position] for position in kept))
+        summed = kept - looked_up
+        lines = [line for line in range(len(schema.discrete)) if positions[line] in summed]
+        self.varying = [line for line in lines if has_value[line] and has_blank[line]]
+        self.hidden = {line for line in lines if not has_value[line]}
+        self.hidden.update(range(len(schema.discrete), len(model.sizes)))
+        self.used: list[int] = []
+        self.padded: set[int] = set()
+        for node, own in zip(model.nodes, model.of_node, strict=True):
+            position = schema.positions[node.name]
+            self.used += own if position in kept else ()
+            if position in looked_up and not node.variable.is_continuous:
+                self.padded.add(own[-1])
+        scopes = {index: model.all[index].scope for index in self.used}
+        self.interface = sorted({line for scope in scopes.values() for line, lag in scope if lag})
+        self.observable = [n for n, own in scopes.items() if self.hidden.isdisjoint(dict(own))]
 
 
 class Schedule:
@@ -45,139 +90,143 @@ class Schedule:
         self,
         model: Parts,
         steps: Steps,
+        selection: Selection,
         children: Floats,
         gaps: Sequence[Gap],
-        target: int | None,
-        keeps_all: bool,
-        is_open: bool = False,
+        is_open: bool,
     ) -> None:
-        """`children` are the numbers whose densities count. `target` is a position.
-
-        Unless `keeps_all`, variables that nothing observed or wanted depends on are left out.
-        If `is_open`, the last sequence may go on.
-        """
-        self.model, self.steps, self.children, self._gaps = model, steps, children, gaps
-        self.hidden: Flags = steps.codes < 0
-        self.parts: list[AnyPart] = []
-        self.sources: list[int] = []  # the index in `model.all` of each of the first `parts`
-        self._select(target, keeps_all, is_open)
-        self._interface = sorted({line for part in self.parts for line, lag in part.scope if lag})
-        self._lasts = np.append(steps.firsts[1:], not is_open)
+        """`children` are the numbers whose densities count. If `is_open`, steps may follow."""
+        self.model, self.steps, self.children, self.gaps = model, steps, children, gaps
+        self.selection, self._is_open = selection, is_open
+        self._hidden, self._varying = selection.hidden, selection.varying
+        self.observable = selection.observable  # the parts that may have no hidden variable
+        self.extra_parts: list[TablePart] = []  # they follow the model's
         self._extra_keys: list[np.ndarray] = []
-        self.gap_parts = range(len(self.parts), len(self.parts) + len(gaps))
-        self._gap_numbers = self._add_gaps()
-        self.kind_of_step, examples = self._sort_steps()
-        if len(examples) > _FEW_KINDS and not is_open and self._hide_throughout(len(examples)):
-            self.kind_of_step, examples = self._sort_steps()
-        self.kinds = tuple(map(self._kind, examples.tolist()))
+        self.gap_parts = range(len(model.all), len(model.all) + len(gaps))
+        self._gap_numbers = self._add_gaps() if gaps else []
+        self._sort_steps()
+        count = len(self._examples)
+        if count > _FEW_KINDS and not is_open and self._hide_throughout(count):
+            self._sort_steps()
+
+    @property
+    def signature(self) -> Hashable:
+        """All that a program depends on."""
+        if not self.extra_parts:
+            return self.selection, self._patterns
+        extra = [part.signature for part in self.extra_parts]
+        return self.selection, self._patterns, *extra, *[gap.continues for gap in self.gaps]
+
+    def kinds(self) -> list[StepKind]:
+        return list(map(self._kind, self._examples.tolist()))
+
+    def parts(self) -> list[AnyPart]:
+        """As plans see them: those that are left out are in neither slice."""
+        parts = [replace(part, in_first=False, in_following=False) for part in self.model.all]
+        for index in self.selection.used:
+            part = parts[index] = self.model.all[index]
+            if isinstance(part, TablePart) and index in self.selection.padded:
+                parts[index] = replace(part, padded=True)
+        return [*parts, *self.extra_parts]
+
+    def cells(self, logs: bool, centres: Floats, penalty: float) -> Floats:
+        """Those of all parts. Each value that misses a point mass costs `penalty`."""
+        cells = self.model.cells(logs, centres)
+        if not self.extra_parts:
+            return cells
+        extra = list(self.extra_parts)
+        for index, gap in enumerate(self.gaps):
+            if gap.misses is not None:
+                costs = np.where(gap.misses, penalty, 0.0) * np.maximum(gap.misses, 1)
+                extra[index] = replace(extra[index], values=gap.logs - costs)
+        return np.concatenate([cells, *[part.cells(logs, centres) for part in extra]])
 
     def keys(self) -> np.ndarray:
-        """The codes, room for auxiliary variables and for two slots, then the extra lines."""
-        known = len(self.model.sizes) + 2
-        keys = np.empty((known + len(self._extra_keys), len(self.steps)), dtype=np.int32)
-        keys[: len(self.steps.codes)] = self.steps.codes
-        for line, values in zip(keys[known:], self._extra_keys, strict=True):
-            line[:] = values
+        """The codes, room for auxiliary variables, then the extra lines."""
+        known, codes = len(self.model.sizes), self.steps.codes
+        keys = np.empty((known + len(self._extra_keys), codes.shape[1]), np.int32)
+        keys[: len(codes)] = codes
+        for line, values in enumerate(self._extra_keys, known):
+            keys[line] = values
         return keys
 
     def add_observed_logs(self, totals: Floats) -> None:
         """Add to each step the parts that have no hidden variable there, which plans leave out."""
-        for part in self.parts[: len(self.sources)]:
+        for part in map(self.model.all.__getitem__, self.observable):
             at = self._observed_steps(part)
             if len(at) and isinstance(part, TablePart):
-                totals[at] += part.logs.ravel()[self._cells(part, at)]
+                totals[at] += part.cells(True, self.model.origin)[self._cells(part, at)]
             elif len(at) and isinstance(part, GaussianPart):
                 totals[at] += part.leaves.log_densities(*self._values_and_leaves(part, at))
 
     def observed_statistics(self, part: AnyPart) -> Statistics:
+        """Of an `observable` part."""
         at = self._observed_steps(part)
-        if not len(at) and isinstance(part, GaussianPart):
-            return Moments.zeros(part.node.leaf_count, len(part.family))
         if isinstance(part, TablePart):
             counts = np.bincount(self._cells(part, at), minlength=part.values.size)
             return counts.reshape(part.shape).astype(np.float64)
+        if not len(at):
+            return Moments.zeros(part.node.leaf_count, len(part.family))
         values, leaves = self._values_and_leaves(part, at)
         return Moments.of_rows(values, np.ones(len(at)), leaves, part.node.leaf_count)
 
     def _observed_steps(self, part: AnyPart) -> Indexes:
-        if any(line >= len(self.hidden) or self._is_always_hidden[line] for line, _ in part.scope):
-            return np.empty(0, dtype=np.int64)
-        is_free = part.used_at(self.steps.firsts) & ~any_of(self.hidden, part.scope)
+        is_free = part.used_at(self.steps.firsts)
+        for line, lag in part.scope:
+            if self.steps.has_blank[line]:
+                is_free[lag:] &= self.steps.codes[line, : len(is_free) - lag] >= 0
         if isinstance(part, GaussianPart):
             is_free &= ~np.isnan(self.children[part.line])
-        return np.flatnonzero(is_free)
+        return is_free.nonzero()[0]
 
     def _cells(self, part: TablePart, at: Indexes) -> Indexes:
-        if not len(at):
-            return at
-        codes = values_at(self.steps.codes, part.scope, at).astype(np.int64)
-        codes[-1] += part.padded
-        return np.ravel_multi_index(tuple(codes), part.shape)
+        return np.ravel_multi_index(tuple(values_at(self.steps.codes, part.scope, at)), part.shape)
 
     def _values_and_leaves(self, part: GaussianPart, at: Indexes) -> tuple[Floats, Indexes]:
         leaves = part.node.leaf_of(values_at(self.steps.codes, part.scope, at))
         return values_at(self.steps.numbers, part.family, at), leaves
 
-    def _select(self, target: int | None, keeps_all: bool, is_open: bool) -> None:
-        model, schema = self.model, self.model.schema
-        kept, looked_up = set(range(len(schema))), set()
-        if not keeps_all:
-            wanted = set() if target is None else {target}
-            if not is_open:
-                seen = schema.discrete[~self.hidden.all(axis=1)].tolist()
-                seen += schema.continuous[~np.isnan(self.steps.numbers).all(axis=1)].tolist()
-                kept = reachable([[*own] for own in model.parents], [*seen, *wanted])
-            looked_up = kept - wanted.union(*(model.parents[position] for position in kept))
-        for line, position in enumerate(schema.discrete.tolist()):
-            if position not in kept or position in looked_up:
-                self.hidden[line] = False
-        ends = {own[-1] for own in model.of_node}
-        for index, (part, owner) in enumerate(zip(model.all, model.owners, strict=True)):
-            if owner in kept:
-                is_leaf = owner in looked_up and index in ends
-                self.parts.append(
-                    part.with_padding if is_leaf and isinstance(part, TablePart) else part
-                )
-                self.sources.append(index)
-
     def _new_key(self, values: np.ndarray) -> int:
         self._extra_keys.append(values)
-        return len(self.model.sizes) + 1 + len(self._extra_keys)
+        return len(self.model.sizes) + len(self._extra_keys) - 1
 
-    def _add_gaps(self) -> Indexes:
-        """Groups x steps: the number of the gap there, counted from 1."""
-        groups = sorted({gap.group for gap in self._gaps})
+    def _add_gaps(self) -> list[Indexes]:
+        """For each group, the number of the gap at each step, counted from 1."""
+        groups = sorted({gap.group for gap in self.gaps})
         numbers, instances = np.zeros((2, len(groups), len(self.steps)), dtype=np.int64)
         lines = [self._new_key(line) for line in instances]
-        for number, gap in enumerate(self._gaps, 1):
+        for number, gap in enumerate(self.gaps, 1):
             row = groups.index(gap.group)
             numbers[row, gap.steps], instances[row, gap.steps] = number, np.arange(len(gap.steps))
             scope = ((lines[row], 0), *gap.scope)
-            self.parts.append(TablePart(scope, False, False, gap.logs, are_logs=True))
-        return numbers
+            self.extra_parts.append(TablePart(scope, False, False, gap.logs, are_logs=True))
+        return list(numbers)
 
-    def _sort_steps(self) -> tuple[np.ndarray, Indexes]:
-        """The kind of each step, and a step of each kind."""
-        self._is_always_hidden = np.asarray(self.hidden.all(axis=1))
-        self._varying = np.flatnonzero(self.hidden.any(axis=1) & ~self._is_always_hidden).tolist()
-        firsts = self.steps.firsts
-        before = [
-            any_of(self.hidden, ((line, 1),)) & ~firsts
-            for line in self._varying
-            if line in self._interface
-        ]
-        marks = [firsts, self._lasts, *self.hidden[self._varying], *before, *self._gap_numbers]
-        return sort_columns(marks)
+    def _sort_steps(self) -> None:
+        """Find the kind of each step, and a step of each kind."""
+        firsts, codes, others = self.steps.firsts, self.steps.codes, []
+        for line in self._varying:
+            others.append(codes[line] < 0)
+            if line in self.selection.interface:
+                others.append(any_of(others[-1][None], ((0, 1),)) & ~firsts)
+        for numbers in self._gap_numbers:
+            others += [numbers >> bit & 1 for bit in range(len(self.gaps).bit_length())]
+        self._marks = marks = np.empty((2 + len(others), len(firsts)), np.bool_)
+        marks[0], marks[1, :-1], marks[1, -1] = firsts, firsts[1:], not self._is_open
+        if others:
+            marks[2:] = others
+        self.kind_of_step, self._examples = sort_columns(marks)
+        self._patterns = marks.take(self._examples, 1).tobytes()
 
     def _hide_throughout(self, kind_count: int) -> bool:
-        sizes, lines = self.model.sizes, np.flatnonzero(self.hidden.any(axis=1)).tolist()
-        open_lines = {*lines, *range(len(self.hidden), len(sizes))}
+        model, selection = self.model, self.selection
+        sizes, open_lines = model.sizes, {*self._hidden, *self._varying}
         scopes = [
-            tuple(symbol for symbol in part.scope if symbol[0] in open_lines)
-            for part in self.parts
-            if part.in_following
+            tuple(symbol for symbol in model.all[index].scope if symbol[0] in open_lines)
+            for index in selection.used
+            if model.all[index].in_following
         ]
-        carried = [line for line in self._interface if line in open_lines]
+        carried = [line for line in selection.interface if line in open_lines]
         if prod(sizes[line] for line in carried) > _CELLS_WORTH_A_PLAN:
             return False
         scopes.append(tuple((line, 1) for line in carried))
@@ -188,39 +237,35 @@ class Schedule:
             return False
         for line in self._varying:
             scope = ((line, 0), (self._new_key(self.steps.codes[line]), 0))
-            self.parts.append(TablePart(scope, True, True, np.eye(sizes[line])).with_padding)
-            self.hidden[line] = True
+            self.extra_parts.append(TablePart(scope, True, True, np.eye(sizes[line]), padded=True))
+        self._hidden, self._varying = open_lines, []
+        self.observable = [
+            index
+            for index in self.observable
+            if open_lines.isdisjoint(dict(model.all[index].scope))
+        ]
         return True
 
     def _kind(self, step: int) -> StepKind:
-        is_first = bool(self.steps.firsts[step])
-        now, before = self.hidden[:, step].tolist(), self.hidden[:, step - 1].tolist()
-        incoming = {(line, 1) for line in self._interface if before[line] and not is_first}
-        outgoing = {(line, 0) for line in self._interface if now[line] and not self._lasts[step]}
-        numbers = [number - 1 for number in self._gap_numbers[:, step].tolist() if number]
-        for gap in (self._gaps[number] for number in numbers):
+        is_first, is_last = self._marks[:2, step].tolist()
+        codes, interface = self.steps.codes, self.selection.interface
+        now, before = (
+            self._hidden.union(line for line in self._varying if codes[line, at] < 0)
+            for at in (step, step - 1)
+        )
+        incoming = {(line, 1) for line in interface if line in before and not is_first}
+        outgoing = {(line, 0) for line in interface if line in now and not is_last}
+        numbers = [int(own[step]) - 1 for own in self._gap_numbers if own[step]]
+        for gap in (self.gaps[number] for number in numbers):
             incoming.update(symbol for symbol in gap.scope if symbol[1])
             outgoing.update(gap.scope if gap.continues else ())
-        lines = [line for line, is_hidden in enumerate(now) if is_hidden]
-        hidden = tuple((line, 0) for line in (*lines, *range(len(now), len(self.model.sizes))))
+        hidden = tuple((line, 0) for line in sorted(now))
         extra = tuple(self.gap_parts[number] for number in numbers)
         return StepKind(is_first, tuple(sorted(incoming)), hidden, tuple(sorted(outgoing)), extra)
 
 
-def sort_columns(lines: Sequence[np.ndarray]) -> tuple[np.ndarray, Indexes]:
+def sort_columns(marks: Flags) -> tuple[np.ndarray, np.ndarray]:
     """A number for each column, equal for equal columns, and the first column with each number."""
-    is_new = np.zeros(len(lines[0]), dtype=np.bool_)
-    is_new[0] = True
-    for line in lines:
-        is_new[1:] |= line[1:] != line[:-1]
-    starts = np.flatnonzero(is_new)
-    numbers, bound = np.zeros(len(starts), dtype=np.int64), 1
-    for line in lines:
-        values = line[starts]
-        radix = int(values.max()) + 1
-        if bound * radix >= 2**62:
-            numbers, bound = np.unique(numbers, return_inverse=True)[1], len(starts)
-        numbers, bound = numbers * radix + values, bound * radix
-    _, examples, numbers = np.unique(numbers, return_index=True, return_inverse=True)
-    lengths = np.diff(starts, append=len(is_new))
-    return np.repeat(numbers.astype(np.uint32), lengths), starts[examples]
+    count = marks.shape[1]
+    numbers, room = np.empty(count, np.uint32), np.empty(2 * count, np.uint32)
+    return numbers, room[: number_columns(marks, numbers, room)].copy()

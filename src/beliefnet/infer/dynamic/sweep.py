@@ -1,24 +1,26 @@
 """Running a program over whole sequences: forward once, then backward from checkpoints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from math import isqrt
 
 import numpy as np
 
 from beliefnet.core.limits import check_limit
-from beliefnet.core.parallel import spans
 from beliefnet.core.progress import Advance
 from beliefnet.core.settings import memory_bytes, thread_count
-from beliefnet.core.types import Floats, Indexes
+from beliefnet.core.types import Floats
 from beliefnet.infer.dynamic.plan import WAY_OUT
-from beliefnet.infer.dynamic.program import Program, Task
+from beliefnet.infer.dynamic.program import Program
+from beliefnet.infer.dynamic.steps import Steps
 from beliefnet.kernels.time_code import Series
 from beliefnet.kernels.time_loop import run_steps
+from beliefnet.kernels.time_setup import lay_out
 from beliefnet.kernels.vectors import WIDTH
 
 NO_ROWS = np.empty((0, 0))
 _WORK_BETWEEN_RETURNS = 50_000_000  # a fraction of a second, so that Ctrl-C is heard
 _CACHED_BYTES = 1 << 19
+_BYTES_WORTH_AN_OPERATION = 4  # of fresh memory
 _MOST_BATCHES = 16
 _LEAST_BATCH = 2048
 
@@ -33,98 +35,80 @@ class Sweep:
         self,
         program: Program,
         series: Series,
-        memory: Floats,
+        cells: Floats,
         logs: bool,
         steps: slice,
         budget: int,
         advance: Advance,
     ) -> None:
+        """`cells` are the model's, as probabilities or as `logs`."""
         self._program, self._series, self.logs, self._advance = program, series, logs, advance
-        count = steps.stop - steps.start
-        length = _block_length(program, count, budget)
-        self._blocks = [
-            slice(steps.start + span.start, steps.start + span.stop)
-            for span in spans(count, length)
-        ]
-        task = program.goal.task
-        self._slots = 2 if task in (Task.LIKELIHOOD, Task.DECODE) else length + 1
-        self.memory = _aligned(program.cells + self._slots * program.message_cells + WIDTH)
-        self.memory[: program.cells], self.memory[-WIDTH:] = memory, 0.0
-        self._tape = self.memory[program.cells : -WIDTH].reshape(self._slots, -1)
-        pointer_rows = length if task is Task.DECODE else 1
-        self._pointers = np.empty(pointer_rows * program.pointer_cells, dtype=np.uint8)
-        slots = series.keys[program.slot_lines, steps]
-        self.span = steps
-        slots[0] = _cycle(self._slots, 1, count)
-        slots[1] = _cycle(pointer_rows, program.pointer_cells, count)
-        self._checkpoints: list[Floats] = []
-        self._held: slice | None = None
+        self.span, self.cells = steps, cells
+        self._length = length = _block_length(program, steps.stop - steps.start, budget)
+        turns = length + 1 if program.keeps_messages else 2 * program.tile
+        spare = np.empty(program.messages_start + turns * program.message_cells + 2 * WIDTH)
+        self.memory = spare[lay_out(spare, cells, program.sources) :]
+        pointer_rows = length + 1 if program.keeps_pointers else 1
+        self._pointers = np.empty(pointer_rows * program.pointer_cells, np.uint8)
+        self._addresses = np.empty((program.most_places, program.tile), np.int32)
+        self._checkpoints: dict[int, Floats] = {}
+        self._held = steps.start  # the first step of the block at hand
 
-    @property
-    def last_message(self) -> Floats:
-        return self._before(self._blocks[-1].stop)
-
-    def start_from(self, message: Floats) -> None:
-        """Start from the message that the step before the first sent."""
-        if self.span.start:
-            self._series.keys[self._program.slot_lines.start, self.span.start - 1] = self._slots - 1
-            before = self._before(self.span.start)
-            before[: len(message)] = message[: len(before)]
+    def message_before(self, step: int) -> Floats:
+        """For a step of the block at hand, or the one after it."""
+        program = self._program
+        turn = step - self._held if program.keeps_messages else (step - 1) % (2 * program.tile)
+        start = program.messages_start + turn * program.message_cells
+        return self.memory[start : start + program.message_cells]
 
     def forward(self, rows: Floats = NO_ROWS) -> bool:
         """False if probabilities would underflow. A filter's results go to `rows` on the way."""
-        task = self._program.goal.task
-        for block in self._blocks:
-            if task not in (Task.LIKELIHOOD, Task.FILTER):
-                self._checkpoints.append(self._before(block.start).copy())
-            if not self._run(self._program.forward, block, 1):
+        for start in range(self.span.start, self.span.stop, self._length):
+            if start != self._held:
+                self._checkpoints[start] = self.message_before(start).copy()
+            if not self._run_block(start, rows):
                 return False
-            if task is Task.FILTER:
-                self.backward(block, rows, 0)
-            self._held = block
         return True
 
     def blocks_backward(self) -> Iterator[slice]:
         """Each block, last first, with its forward pass at hand."""
-        for block, checkpoint in zip(self._blocks[::-1], self._checkpoints[::-1], strict=True):
-            if block != self._held:
-                self._before(block.start)[:] = checkpoint
-                self._run(self._program.forward, block, 1)
-                self._held = block
-            yield block
+        for start in range(self.span.start, self.span.stop, self._length)[::-1]:
+            if start != self._held:
+                self._run_block(start, NO_ROWS)
+            yield slice(start, min(start + self._length, self.span.stop))
 
-    def backward(self, block: slice, rows: Floats = NO_ROWS, row_start: int = 0) -> None:
-        self._run(self._program.backward, block, -1, rows, row_start)
+    def backward(self, steps: slice, rows: Floats = NO_ROWS, row_start: int = 0) -> None:
+        """`steps` are of the block at hand."""
+        self._run(steps.start, steps.stop, False, rows, row_start)
 
-    def _before(self, step: int) -> Floats:
-        return self._tape[(step - 1 - self.span.start) % self._slots]
+    def _run_block(self, start: int, rows: Floats) -> bool:
+        self._held = start
+        if start in self._checkpoints:
+            self.message_before(start)[:] = self._checkpoints[start]
+        return self._run(start, min(start + self._length, self.span.stop), True, rows, 0)
 
-    def _run(
-        self,
-        code: np.ndarray,
-        block: slice,
-        direction: int,
-        rows: Floats = NO_ROWS,
-        row_start: int = 0,
-    ) -> bool:
-        steps = range(block.start, block.stop)[::direction]
-        for span in spans(len(steps), _WORK_BETWEEN_RETURNS // (self._program.work + 20) + 1):
-            some = steps[span]
-            arrays = (self._series, self.memory, self._pointers, rows, row_start)
+    def _run(self, start: int, stop: int, is_forward: bool, rows: Floats, row_start: int) -> bool:
+        program = self._program
+        length = (_WORK_BETWEEN_RETURNS // (program.work + 20) // program.tile + 1) * program.tile
+        for low in range(start, stop, length)[:: 1 if is_forward else -1]:
+            high = min(low + length, stop)
             if not run_steps(
-                self._program.code, code, *arrays, some.start, some.stop, direction, self.logs
-            ):
+                program.code, program.forward if is_forward else program.backward, self._series,
+                self.memory, self._pointers, self._addresses, rows, row_start, self._held - 1, low,
+                high, is_forward, self.logs,
+            ):  # fmt: skip
                 return False
-            self._advance(len(some))
+            self._advance(high - low)
         return True
 
 
-def batches(starts: Sequence[int] | Indexes, stop: int) -> list[slice]:
+def batches(steps: Steps) -> list[slice]:
     """Runs of whole sequences. They depend on the data alone, so sums do not depend on threads."""
-    count = min(stop // _LEAST_BATCH, _MOST_BATCHES, len(starts))
-    if count <= 1:
+    stop = len(steps)
+    count = min(stop // _LEAST_BATCH, _MOST_BATCHES)
+    if count <= 1 or (count := min(count, len(steps.starts))) == 1:
         return [slice(0, stop)]
-    edges = np.append(starts, stop)
+    edges = np.append(steps.starts, stop)
     cuts = np.unique(edges[np.searchsorted(edges, np.linspace(0, stop, count + 1))]).tolist()
     return list(map(slice, cuts, cuts[1:]))
 
@@ -135,27 +119,20 @@ def budget_of_each(batch_count: int) -> int:
 
 
 def _block_length(program: Program, count: int, budget: int) -> int:
-    task, message = program.goal.task, 8 * program.message_cells
-    if task is Task.LIKELIHOOD:
-        return count
-    if task is Task.FILTER:
-        return min(count, _CACHED_BYTES // message + 1)
-    if task is Task.DECODE:
+    """All the steps, or a whole number of tiles."""
+    message = 8 * program.message_cells
+    if program.keeps_pointers:
         step_bytes = program.pointer_cells
+    elif program.keeps_messages:
+        step_bytes = message + 8 * program.most_choices * program.choice_cells * program.finds_paths
     else:
-        step_bytes = message + 32 * program.most_choices * program.choice_cells * task.finds_paths
-    length = min(count, max(budget // 2 // max(step_bytes, 1), isqrt(count)))
+        return count
+    if not program.finds_paths and _BYTES_WORTH_AN_OPERATION * program.work < message:
+        budget = min(budget, 2 * _CACHED_BYTES)  # a second forward pass costs less than a long tape
+    if count * step_bytes + message <= budget // 2:
+        return count
+    fitting = max(budget // 2 // max(step_bytes, 1), isqrt(count))
+    length = min(count, max(fitting // program.tile, 1) * program.tile)
     needed = length * step_bytes + count // length * message
     check_limit(needed, memory_bytes.get(), "Bytes for the checkpoints", WAY_OUT)
     return length
-
-
-def _aligned(cells: int) -> Floats:
-    """Starting on a cache line, so that no block of cells straddles two."""
-    spare = np.empty(cells + WIDTH)
-    start = -spare.ctypes.data // spare.itemsize % WIDTH
-    return spare[start : start + cells]
-
-
-def _cycle(period: int, stride: int, count: int) -> np.ndarray:
-    return np.tile(np.arange(period, dtype=np.int32) * stride, -(-count // period))[:count]

@@ -11,8 +11,9 @@ from beliefnet.core.limits import check_limit
 from beliefnet.core.settings import memory_bytes
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.infer.dynamic.linear import LinearSystem, Normal, Runs
-from beliefnet.infer.dynamic.parts import GaussianPart, Steps, values_at
+from beliefnet.infer.dynamic.parts import GaussianPart, values_at
 from beliefnet.infer.dynamic.schedule import Gap
+from beliefnet.infer.dynamic.steps import Steps
 
 MOST_SETTINGS = 1 << 18
 MOST_LINKED_STEPS = 256
@@ -76,14 +77,17 @@ class Windows:
         logs, steps = self._logs.reshape(self._shape), self.runs.steps.reshape(self._shape)
         points = self._points.reshape(self._shape)
         for step, count in enumerate(self._counts):
-            own = _preferring_points(logs[self._so_far(step)], points[self._so_far(step)])
+            own = logs[self._so_far(step)]
+            misses = _misses(own, points[self._so_far(step)])
+            best = own if misses is None else np.where(misses, -np.inf, own)
             at = steps[self._so_far(step, 0)]
-            peaks = own.max(axis=tuple(range(1, own.ndim)), keepdims=True)
+            peaks = best.max(axis=tuple(range(1, own.ndim)), keepdims=True)
             totals[at] += peaks.ravel()
             if count:
                 scope = tuple((line, step - time) for line, time in switches[:count])
                 table = own - np.where(peaks > -np.inf, peaks, 0.0)
-                self.gaps.append(Gap(group, at, scope, table, step + 1 < len(self._counts)))
+                continues = step + 1 < len(self._counts)
+                self.gaps.append(Gap(group, at, scope, table, misses, continues))
                 self._gap_steps.append(step)
 
     def moments(
@@ -108,12 +112,13 @@ class Windows:
         return (*[slice(None)] * (1 + count), *[0] * (len(self._shape) - 2 - count), step)
 
 
-def _preferring_points(logs: Floats, points: Indexes) -> Floats:
-    """A value on a point mass rules out its window's settings that give it only a density."""
+def _misses(logs: Floats, points: Indexes) -> Indexes | None:
+    """How many fewer values each setting puts on point masses than the best of its window."""
     if not points.any():
-        return logs
+        return None
     most = (points * (logs > -np.inf)).max(axis=tuple(range(1, logs.ndim)), keepdims=True)
-    return np.where(points == most, logs, -np.inf)
+    misses: Indexes = np.maximum(most - points, 0)
+    return misses
 
 
 def too_many_switches(name: str, switch: str, start: int, length: int) -> LimitError:

@@ -9,8 +9,8 @@ import numpy as np
 from beliefnet.core.moments import Statistics
 from beliefnet.core.variable import Schema
 from beliefnet.infer.dynamic.engine import DynamicEngine
-from beliefnet.infer.dynamic.job import Programs
-from beliefnet.infer.dynamic.parts import ImpossibleStep, Steps
+from beliefnet.infer.dynamic.job import Plans
+from beliefnet.infer.dynamic.steps import ImpossibleStep, Steps
 from beliefnet.learn.em.hidden import is_symmetric, race, shaken
 from beliefnet.learn.em.loop import Run, Stopping, continue_em
 from beliefnet.learn.em.parameters import leaves_beyond
@@ -38,15 +38,15 @@ SequenceRun: TypeAlias = Run[Nodes, Expected]
 
 @dataclass(frozen=True)
 class SequenceEM:
-    """`priors` go with the nodes. `programs` are planned once, for all rounds."""
+    """`priors` go with the nodes. `plans` are made once, for all rounds."""
 
     schema: Schema
     steps: Steps
     priors: Sequence[LeafPrior]
-    programs: Programs = field(default_factory=dict)
+    plans: Plans = field(default_factory=dict)
 
     def engine(self, nodes: Nodes) -> DynamicEngine:
-        return DynamicEngine(self.schema, *slices_of(self.schema, nodes), self.programs)
+        return DynamicEngine(self.schema, *slices_of(self.schema, nodes), self.plans)
 
     def fit(self, start: Nodes, stopping: Stopping) -> SequenceRun:
         try:

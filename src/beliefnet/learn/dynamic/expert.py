@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from beliefnet.infer.dynamic.parts import Steps
+from beliefnet.infer.dynamic.steps import Steps
 from beliefnet.local.gaussian import Gaussian
 from beliefnet.local.node import Node
 from beliefnet.local.table import Table

@@ -76,7 +76,8 @@ def _posed(
         else:
             nodes.append(later_nodes[position])
             priors.append(later.priors[position])
-    return SequenceEM(table.schema, steps, priors), tuple(nodes), later.ess
+    plans = model.plans if table.schema.variables == model.schema.variables else {}
+    return SequenceEM(table.schema, steps, priors, plans), tuple(nodes), later.ess
 
 
 def _started(update: Update, cases: Cases) -> list[Any]:

@@ -11,7 +11,7 @@ from beliefnet.core.errors import InputError, LimitError
 from beliefnet.core.progress import warn
 from beliefnet.core.settings import settings
 from beliefnet.data.column import Column
-from beliefnet.infer.dynamic.parts import PREVIOUS
+from beliefnet.infer.dynamic.steps import PREVIOUS
 from beliefnet.learn.dynamic.arcs import Problems, Slices, learn_slices
 from beliefnet.learn.dynamic.em import SequenceEM, slices_of
 from beliefnet.learn.dynamic.expert import typical_slices

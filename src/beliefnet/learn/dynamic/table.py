@@ -17,7 +17,7 @@ from beliefnet.data.measurements import NeedsStates
 from beliefnet.data.options import ColumnOptions
 from beliefnet.data.reading import read_cases
 from beliefnet.data.sources import open_source
-from beliefnet.infer.dynamic.parts import Steps
+from beliefnet.infer.dynamic.steps import Steps
 from beliefnet.models.sequences import Sequences, arranging_columns, chosen_columns
 from beliefnet.models.slices import previous
 
@@ -51,14 +51,14 @@ class SequenceTable(NamedTuple):
 
     @property
     def never_seen(self) -> list[str]:
-        is_blank = np.empty(len(self.schema), dtype=np.bool_)
-        is_blank[self.schema.discrete] = (self.steps.codes < 0).all(axis=1)
-        is_blank[self.schema.continuous] = np.isnan(self.steps.numbers).all(axis=1)
-        return [self.schema.names[position] for position in np.flatnonzero(is_blank)]
+        schema = self.schema
+        positions = [*schema.discrete.tolist(), *schema.continuous.tolist()]
+        pairs = sorted(zip(positions, self.steps.has_value, strict=True))
+        return [schema.names[position] for position, has_value in pairs if not has_value]
 
     @property
     def has_blanks(self) -> bool:
-        return bool((self.steps.codes < 0).any() or np.isnan(self.steps.numbers).any())
+        return any(self.steps.has_blank)
 
     def in_order(self, names: Sequence[str]) -> "SequenceTable":
         schema = Schema(map(self.schema.named, names))
