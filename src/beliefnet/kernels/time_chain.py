@@ -53,7 +53,7 @@ def run_chain(
             vectors.store(memory, products[i], values)
             values = vectors.sum_through(values, table)
         elif maximizes:
-            vectors.store_codes(pointers, winners[i], vectors.winners_through(values, table), 0)
+            vectors.store_codes(pointers, winners[i], vectors.winners_through(values, table), 1, 0)
             values = vectors.add(vectors.best_through(values, table), factor)
         else:
             values = vectors.sum_through(values, table)

@@ -31,9 +31,9 @@ MOMENTS = 10  # add the values of those Gaussians to their sums, weighted by LEF
 FOLLOW = 11  # set the key of link OUT to the pointer at LEFT
 CHOOSE = 12  # set it to the best state of LEFT x RIGHT, biased by the row from cell FIRST on
 
-# A block's fields; each side's lanes are WIDTH offsets. A wide block has WIDE cells, for which the
-# left operand is one cell and the right one's are adjacent.
-CELL, IS_WIDE, FIRST_TERM, END_TERM, LEFT_LANES = range(5)
+# A block's fields; each side's lanes are WIDTH offsets. A block of several pieces has up to WIDE
+# cells, for which the left operand is one cell and the right one's are adjacent.
+CELL, PIECES, FIRST_TERM, END_TERM, LEFT_LANES = range(5)
 RIGHT_LANES = LEFT_LANES + WIDTH
 
 # A place's fields. A mask of -1 is a tape. The keys of chosen links are written as the tile runs.

@@ -7,16 +7,23 @@ an instruction is read once for the whole tile.
 import math
 from typing import Any
 
-from numba import boolean, int64, uint64  # unsigned indexes skip the check for negative ones
+from numba import (  # unsigned indexes skip the check for negative ones
+    boolean,
+    int64,
+    uint32,
+    uint64,
+)
 
 from beliefnet.kernels import vectors
 from beliefnet.kernels.compile import kernel
 from beliefnet.kernels.time_chain import run_chain
 from beliefnet.kernels.time_code import (
+    CHOSEN_LINK,
     CODE,
     DENSITY,
     EMIT,
     END,
+    END_LINK,
     END_PLACE,
     FIRST,
     FIRST_PLACE,
@@ -147,8 +154,15 @@ def _read_back(
     """FOLLOW or CHOOSE, last step first."""
     line, lag, size = keys[links[own[OUT], 0]], links[own[OUT], 1], int64(own[SIZE])
     lefts, place, follows = at[own[LEFT]], places[own[LEFT]], own[CODE] == FOLLOW
+    link, state = place[CHOSEN_LINK], -1
+    # Where a state depends on the one just found alone, it need not wait to read that back.
+    is_direct = link + 1 == place[END_LINK] and links[link, 0] == links[own[OUT], 0]
+    is_direct = is_direct and links[link, 1] + 1 == lag and links[link, 2] == 1
     for i in range(end - 1, first - 1, -1):
-        left = lefts[uint64(i)] + chosen_offset(place, links, keys, low + i)
+        if is_direct and i < end - 1:
+            left = lefts[uint64(i)] + state
+        else:
+            left = lefts[uint64(i)] + chosen_offset(place, links, keys, low + i)
         if follows:
             state = int64(pointers[uint64(left)])
             if size:
@@ -198,12 +212,18 @@ def _observe(
 @kernel(inner=True, borrows=True)
 def _tile(kinds: Any, start: int, stop: int, done: int, most: int, is_forward: bool) -> Any:
     """Its first step and its length. Tiles keep to a grid, so sums do not depend on the blocks."""
-    step, count = start + done if is_forward else stop - 1 - done, 1
+    step = start + done if is_forward else stop - 1 - done
     before = (step - start) & (most - 1)
-    room = min(most - before, stop - step) if is_forward else before + 1
-    direction, kind = 1 if is_forward else -1, kinds[uint64(step)]
-    while count < room and kinds[uint64(step + direction * count)] == kind:
-        count += 1
+    low, count = (
+        (step, min(most - before, stop - step)) if is_forward else (step - before, before + 1)
+    )
+    kind, others = kinds[uint64(step)], uint32(0)
+    for i in range(count):  # with no way out, this loop is vectorised
+        others = uint32(others | kinds[uint64(low + i)] ^ kind)
+    if others:
+        count = 1
+        while kinds[uint64(step + count if is_forward else step - count)] == kind:
+            count += 1
     return step if is_forward else step + 1 - count, count
 
 

@@ -17,18 +17,18 @@ from beliefnet.kernels.time_code import (
     END_TERM,
     FIRST,
     FIRST_TERM,
-    IS_WIDE,
     LEFT,
     LEFT_LANES,
     LEFT_STEP,
     OUT,
+    PIECES,
     POINTERS,
     RIGHT,
     RIGHT_LANES,
     RIGHT_STEP,
     SIZE,
 )
-from beliefnet.kernels.vectors import WIDE, WIDTH
+from beliefnet.kernels.vectors import WIDTH
 
 
 @kernel(inner=True, borrows=True)
@@ -65,13 +65,13 @@ def add_products(
         for i in range(uint64(outer[0]), uint64(outer[1])):
             cell = outs[uint64(0) if is_pooled else i] + block[CELL]
             left, right = outers[0][i], outers[1][i]
-            if block[IS_WIDE]:
+            if block[PIECES] > 1:
                 total = vectors.load_wide(memory, cell) if own[CODE] else vectors.widen(zero)
                 for k in range(uint64(inner[0]), uint64(inner[1])):
                     one = vectors.load_one(memory, left + block[LEFT_LANES] + inners[0][k])
                     many = vectors.load_wide(memory, right + block[RIGHT_LANES] + inners[1][k])
                     total = vectors.multiply_add(vectors.widen(one), many, total)
-                vectors.store(memory, cell, total)
+                vectors.store_pieces(memory, cell, total, block[PIECES])
                 continue
             some, other = vectors.load(memory, cell) if own[CODE] else zero, zero
             for k in range(uint64(inner[0]), uint64(inner[1])):  # two sums hide the latency of one
@@ -87,7 +87,7 @@ def add_logs(blocks: Any, terms: Any, memory: Any, own: Any, at: Any, i: int) ->
     for index in range(own[FIRST], own[END]):
         block = blocks[index]
         first, end = block[FIRST_TERM], block[END_TERM]
-        for shift in range(0, WIDE if block[IS_WIDE] else WIDTH, WIDTH):
+        for shift in range(0, WIDTH * block[PIECES], WIDTH):
             cell, right = out + block[CELL] + shift, at[own[RIGHT], i] + shift
             top = before = vectors.load(memory, cell) if own[CODE] else vectors.spread(-math.inf)
             for k in range(first, end):
@@ -115,7 +115,7 @@ def maximize(
     for index in range(own[FIRST], own[END]):
         block = blocks[index]
         top, states = vectors.spread(-math.inf), vectors.spread_code(0)
-        if block[IS_WIDE]:
+        if block[PIECES] > 1:
             tops, all_states = vectors.widen(top), vectors.widen(states)
             for k in range(block[FIRST_TERM], block[END_TERM]):
                 one = vectors.load_one(memory, left + block[LEFT_LANES] + terms[0, k])
@@ -124,8 +124,10 @@ def maximize(
                 these = vectors.widen(vectors.spread_code(terms[2, k]))
                 all_states = vectors.where_greater(many, tops, these, all_states)
                 tops = vectors.larger(many, tops)
-            vectors.store(memory, out + block[CELL], tops)
-            vectors.store_codes(pointers, winners + block[CELL], all_states, own[SIZE])
+            vectors.store_pieces(memory, out + block[CELL], tops, block[PIECES])
+            vectors.store_codes(
+                pointers, winners + block[CELL], all_states, block[PIECES], own[SIZE]
+            )
             continue
         for k in range(block[FIRST_TERM], block[END_TERM]):
             x, y = _factors(memory, own, block, left + terms[0, k], right + terms[1, k])
@@ -133,4 +135,4 @@ def maximize(
             states = vectors.where_greater(x, top, vectors.spread_code(terms[2, k]), states)
             top = vectors.larger(x, top)
         vectors.store(memory, out + block[CELL], top)
-        vectors.store_codes(pointers, winners + block[CELL], states, own[SIZE])
+        vectors.store_codes(pointers, winners + block[CELL], states, 1, own[SIZE])

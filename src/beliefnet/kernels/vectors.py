@@ -5,7 +5,7 @@ whichever vector instructions the processor has.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -183,18 +183,35 @@ def gather(builder: Any, array: Any, base: Any, offsets: Any, start: Any) -> Any
 
 @_operation(types.none)
 def store(builder: Any, array: Any, start: Any, values: Any) -> None:
-    builder.store(values, array(start, values.type.count), align=8)
+    builder.store(values, array(start), align=8)
+
+
+def _pieces(builder: Any, start: Any, values: Any, count: Any) -> Iterator[tuple[Any, Any]]:
+    """The first `count` runs of WIDTH lanes, each with its place from `start`."""
+    for first in range(0, values.type.count, WIDTH):
+        lanes = ir.VectorType(_LANE, WIDTH)([*range(first, first + WIDTH)])
+        with builder.if_then(builder.icmp_signed(">", count, count.type(first // WIDTH))):
+            piece = builder.shuffle_vector(values, values, lanes)
+            yield builder.add(start, start.type(first)), piece
 
 
 @_operation(types.none)
-def store_codes(builder: Any, array: Any, start: Any, values: Any, distance: Any) -> None:
-    """Their low bytes; and their high bytes `distance` further on, unless that is 0."""
-    count = values.type.count
-    kind = ir.VectorType(ir.IntType(8), count)
-    builder.store(builder.trunc(values, kind), array(start, count), align=1)
-    with builder.if_then(builder.icmp_signed("!=", distance, distance.type(0))):
-        high = builder.trunc(builder.lshr(values, values.type([8] * count)), kind)
-        builder.store(high, array(builder.add(start, distance), count), align=1)
+def store_pieces(builder: Any, array: Any, start: Any, values: Any, count: Any) -> None:
+    for place, piece in _pieces(builder, start, values, count):
+        builder.store(piece, array(place), align=8)
+
+
+@_operation(types.none)
+def store_codes(
+    builder: Any, array: Any, start: Any, values: Any, count: Any, distance: Any
+) -> None:
+    """The low bytes of `count` pieces; and their high bytes `distance` on, unless that is 0."""
+    kind = ir.VectorType(ir.IntType(8), WIDTH)
+    for place, piece in _pieces(builder, start, values, count):
+        builder.store(builder.trunc(piece, kind), array(place), align=1)
+        with builder.if_then(builder.icmp_signed("!=", distance, distance.type(0))):
+            high = builder.trunc(builder.lshr(piece, _all(8, _BITS)), kind)
+            builder.store(high, array(builder.add(place, distance)), align=1)
 
 
 @_operation()

@@ -1,19 +1,21 @@
-"""Hidden Markov models whose states fit one vector, against the recursions in logarithms."""
+"""Hidden Markov models, against the recursions in logarithms."""
 
 import numpy as np
 import pytest
 from scipy.special import logsumexp
 
 import beliefnet as bn
-from tests.infer.dynamic.test_engine import close
+from beliefnet.infer.dynamic.program import Program
+from beliefnet.kernels.time_code import IS_CHAIN
+from tests.infer.dynamic.test_engine import close, coded
 
 LABELS = ["a", "b", "c"]
 
 
-def random_chain(seed):
+def random_chain(seed, size=None):
     """By turns: dense, with zeros, with chances near underflow, and left to right."""
     rng = np.random.default_rng(seed)
-    size, style = 2 + seed % 7, seed % 4
+    size, style = size or 2 + seed % 7, seed % 4
     moves, emissions = rng.random((size, size)), rng.random((size, 3))
     for table in (moves, emissions) if style in (1, 2) else ():
         is_rare = (rng.random(table.shape) < 0.4) & (table < table.max(1, keepdims=True))
@@ -77,9 +79,9 @@ def test_one_long_sequence(seed):
         close(path.log_joint, best)
         chosen = {name: [*own] for name, own in path.values.items() if dbn.states(name)}
         close(dbn.log_likelihood(steps | chosen), best)
-    assert any(
-        plan.backward[:, 2].any() for plan in dbn.engine.plans.values() if hasattr(plan, "code")
-    )
+    programs = [plan for plan in dbn.plans.values() if isinstance(plan, Program)]
+    assert any(program.forward[:, IS_CHAIN].any() for program in programs)
+    assert any(program.backward[:, IS_CHAIN].any() for program in programs)
     online = dbn.online("state")
     close([online.update({"x": cell}) for cell in cells[:20]], filtered[:20])
 
@@ -116,3 +118,39 @@ def test_an_impossible_step_spares_the_other_sequences():
         dbn.explain(steps, sequence="id")
     with pytest.raises(bn.ImpossibleEvidenceError, match="step 4 "):
         dbn.smooth(steps, "state", sequence="id")
+
+
+@pytest.mark.parametrize(("seed", "size"), list(enumerate([9, 16, 20, 33, 50, 27, 12, 41, 260])))
+def test_states_that_fill_several_vectors(seed, size):
+    dbn, seen = random_chain(seed, size)
+    cells = observations(dbn, 300 if size < 100 else 40, seed)
+    steps, (total, filtered, smoothed, best) = {"x": cells}, recursions(dbn, seen, cells)
+    close(dbn.log_likelihood(steps), total)
+    close(dbn.filter(steps, "state"), filtered)
+    close(dbn.smooth(steps, "state"), smoothed)
+    for path in (dbn.explain(steps), dbn.explanations(steps, 2)[0]):
+        chosen = {name: [*own] for name, own in path.values.items() if dbn.states(name)}
+        close([path.log_joint, dbn.log_likelihood(steps | chosen)], best)
+
+
+@pytest.mark.parametrize("size", [2, 3, 6, 8, 20])
+def test_expected_counts_over_many_tiles_and_blocks(size):
+    dbn, seen = random_chain(4, size)
+    cells = dbn.sample(9000, 1)["x"].to_list()
+    total, filtered, smoothed, _ = recursions(dbn, seen, cells)
+    moves, symbols = dbn.table("state"), np.array(cells)[:, None] == LABELS
+    pairs = moves * (filtered[:-1].T @ (smoothed[1:] / (filtered[:-1] @ moves)))
+    found, log_likelihood = dbn.engine.expected_statistics(coded(dbn, {"x": cells}))
+    close(log_likelihood, total)
+    for counts, truth in zip(found, [smoothed[:1], smoothed.T @ symbols, pairs], strict=True):
+        close(counts, truth)
+
+
+def test_the_best_paths_of_a_long_sequence_are_distinct_and_score_as_they_say():
+    dbn, _ = random_chain(4)
+    steps = dbn.sample(30_000).select("x").to_dict(as_series=False)
+    paths = dbn.explanations(steps, 4)
+    assert len({tuple(path.values["state"]) for path in paths}) == 4
+    logs = [path.log_joint for path in paths]
+    close([dbn.log_likelihood(steps | {"state": [*path.values["state"]]}) for path in paths], logs)
+    close(logs, [path.log_joint for path in dbn.explanations(steps, 9, memory_limit=200_000)][:4])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beliefnet.core.types import Flags, Indexes
-from beliefnet.kernels.time_code import CELL, IS_WIDE, LEFT_LANES, RIGHT_LANES, SCATTERED
+from beliefnet.kernels.time_code import CELL, LEFT_LANES, PIECES, RIGHT_LANES, SCATTERED
 from beliefnet.kernels.vectors import WIDE, WIDTH
 
 _JOINED = WIDE // WIDTH
@@ -77,7 +77,7 @@ class BlockLists:
         ends = ends + self._term_count
         left, right = _offsets(kept)[:, cells]
         steps = _lane_step(left, cells), _lane_step(right, cells)
-        blocks = np.column_stack([starts, 0 * starts, ends - counts, ends, left, right])
+        blocks = np.column_stack([starts, np.ones_like(starts), ends - counts, ends, left, right])
         if steps == (0, 1):
             blocks = _widened(blocks, counted)
         self._blocks.append(blocks.astype(np.uint32))
@@ -90,7 +90,7 @@ class BlockLists:
 
 def _widened(blocks: Indexes, counted: Flags | None) -> Indexes:
     """Join neighbours that have the same terms and left cell, and adjacent right cells."""
-    if len(blocks) < _JOINED:
+    if len(blocks) < 2:
         return blocks
     rises = np.diff(blocks[:, [CELL, LEFT_LANES, RIGHT_LANES]], axis=0)
     follows = (rises == (WIDTH, 0, WIDTH)).all(axis=1)
@@ -99,8 +99,8 @@ def _widened(blocks: Indexes, counted: Flags | None) -> Indexes:
     starts = np.flatnonzero(np.append(True, ~follows))
     lengths = np.diff(starts, append=len(blocks))
     ranks = np.arange(len(blocks)) - np.repeat(starts, lengths)
-    blocks[:, IS_WIDE] = is_wide = ranks < np.repeat(lengths - lengths % _JOINED, lengths)
-    return blocks[~is_wide | (ranks % _JOINED == 0)]
+    blocks[:, PIECES] = np.minimum(np.repeat(lengths, lengths) - ranks, _JOINED)
+    return blocks[ranks % _JOINED == 0]
 
 
 def _offsets(axes: Sequence[Axis]) -> Indexes:

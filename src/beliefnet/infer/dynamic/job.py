@@ -20,7 +20,6 @@ from beliefnet.infer.dynamic.program import Goal, Program, Task
 from beliefnet.infer.dynamic.schedule import Schedule, Selection
 from beliefnet.infer.dynamic.steps import ImpossibleStep, Steps
 from beliefnet.infer.dynamic.sweep import NO_ROWS, Sweep, batches, budget_of_each
-from beliefnet.kernels.time_code import Series
 
 Result = TypeVar("Result")
 Plans = dict[Hashable, Any]
@@ -67,20 +66,10 @@ class Job:
             plans, key, _program(schedule, task, target, counts, is_open)
         )
         self.centres = _centres(steps.numbers) if counts and model.gaussians else model.origin
-        count = len(steps)
-        results = np.empty((2, count))
-        self.series = Series(
-            schedule.kind_of_step,
-            schedule.keys(),
-            steps.numbers,
-            continuous.children,
-            self.centres,
-            results[0],
-            results[1],
-        )
+        self.series = schedule.series(self.centres)
         self._other_logs = continuous.logs  # what the passes leave out
         if schedule.observable:
-            self._other_logs = np.zeros(count) if continuous.logs is None else continuous.logs
+            self._other_logs = np.zeros(len(steps)) if continuous.logs is None else continuous.logs
             schedule.add_observed_logs(self._other_logs)
         self.penalty = inf  # for each value that has a density where it could be on a point mass
         self._misses: Floats | float = 0.0

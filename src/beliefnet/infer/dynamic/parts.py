@@ -146,7 +146,7 @@ class Parts:
                 self.nodes.append(node)
                 self.of_node.append(self._add(node, False, True))
         self.gaussians = [part for part in self.all if isinstance(part, GaussianPart)]
-        self.has_points = not all([part.leaves.sds.all() for part in self.gaussians])
+        self.has_points = not all(part.leaves.sds.all() for part in self.gaussians)
         self.regressors = {symbol for part in self.gaussians for symbol in part.regressors}
         self.signature = (*[part.signature for part in self.all], *self.random_auxiliaries)
         self.origin = np.zeros(len(schema.continuous))
@@ -193,11 +193,10 @@ class Parts:
             self.all.append(GaussianPart(scope, in_first, in_following, node, line, regressors))
             return range(start, start + 1)
         factors = node.factors()
-        is_random = any([((table > 0) & (table < 1)).any() for _, _, table in factors[:-1]])
         for child, parents, table in factors:
             if child not in symbols:
                 symbols[child] = (len(self.sizes), 0)
-                if is_random:
+                if any(((own > 0) & (own < 1)).any() for _, _, own in factors[:-1]):
                     self.random_auxiliaries.add(len(self.sizes))
                 self.sizes.append(table.shape[-1])
             scope = tuple(map(symbols.__getitem__, (*parents, child)))

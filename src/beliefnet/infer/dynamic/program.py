@@ -91,7 +91,8 @@ class Program:
         """The expected count of each of the model's `cells`, from the sums of a pass."""
         places, factors, owners = self._table_sums
         sums, factor = memory.take(places), cells.take(factors)
-        return np.bincount(owners, np.exp(sums + factor) if logs else sums * factor, len(cells))
+        counts = np.exp(sums + factor) if logs else sums * factor
+        return np.bincount(owners, counts, len(cells)).astype(np.float64, copy=False)
 
     def _connect(self, parts: Sequence[AnyPart], assembler: Assembler) -> None:
         """Note which of the model's cells each fixed cell starts as, or counts for."""

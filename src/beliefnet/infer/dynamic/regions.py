@@ -45,8 +45,8 @@ class Region:
         self.end = start + self.lookups * self.stride
 
     def sources(self, part: AnyPart, start: int) -> Indexes:
-        """For each of `cells`, which of the model's cells it stands for; the part's from `start`."""
-        own = np.arange(start, start + part.cell_count)
+        """The model's cell that each of `cells` stands for. The part's are from `start` on."""
+        own: Indexes = np.arange(start, start + part.cell_count)
         if isinstance(part, GaussianPart):
             if self.layout.content != PARAMETERS:
                 return np.array(EMPTY)

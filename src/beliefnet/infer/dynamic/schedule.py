@@ -22,6 +22,7 @@ from beliefnet.infer.dynamic.parts import (
 )
 from beliefnet.infer.dynamic.plan import StepKind, elimination
 from beliefnet.infer.dynamic.steps import Steps
+from beliefnet.kernels.time_code import Series
 from beliefnet.kernels.time_setup import number_columns
 
 _FEW_KINDS = 16
@@ -141,14 +142,17 @@ class Schedule:
                 extra[index] = replace(extra[index], values=gap.logs - costs)
         return np.concatenate([cells, *[part.cells(logs, centres) for part in extra]])
 
-    def keys(self) -> np.ndarray:
-        """The codes, room for auxiliary variables, then the extra lines."""
-        known, codes = len(self.model.sizes), self.steps.codes
-        keys = np.empty((known + len(self._extra_keys), codes.shape[1]), np.int32)
+    def series(self, centres: Floats) -> Series:
+        """Its keys are the codes, room for auxiliary variables, then the extra lines."""
+        known, codes, count = len(self.model.sizes), self.steps.codes, len(self.kind_of_step)
+        lines = known + len(self._extra_keys)
+        room = np.empty((2 + (lines + 1) // 2, count))  # malloc reuses one large block, not several
+        keys = room[2:].view(np.int32).reshape(-1, count)
         keys[: len(codes)] = codes
         for line, values in enumerate(self._extra_keys, known):
             keys[line] = values
-        return keys
+        numbers = self.steps.numbers
+        return Series(self.kind_of_step, keys, numbers, self.children, centres, room[0], room[1])
 
     def add_observed_logs(self, totals: Floats) -> None:
         """Add to each step the parts that have no hidden variable there, which plans leave out."""
@@ -240,9 +244,7 @@ class Schedule:
             self.extra_parts.append(TablePart(scope, True, True, np.eye(sizes[line]), padded=True))
         self._hidden, self._varying = open_lines, []
         self.observable = [
-            index
-            for index in self.observable
-            if open_lines.isdisjoint(dict(model.all[index].scope))
+            n for n in self.observable if open_lines.isdisjoint(dict(model.all[n].scope))
         ]
         return True
 

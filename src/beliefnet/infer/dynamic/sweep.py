@@ -15,7 +15,7 @@ from beliefnet.infer.dynamic.steps import Steps
 from beliefnet.kernels.time_code import Series
 from beliefnet.kernels.time_loop import run_steps
 from beliefnet.kernels.time_setup import lay_out
-from beliefnet.kernels.vectors import WIDTH
+from beliefnet.kernels.vectors import WIDE, WIDTH
 
 NO_ROWS = np.empty((0, 0))
 _WORK_BETWEEN_RETURNS = 50_000_000  # a fraction of a second, so that Ctrl-C is heard
@@ -46,7 +46,7 @@ class Sweep:
         self.span, self.cells = steps, cells
         self._length = length = _block_length(program, steps.stop - steps.start, budget)
         turns = length + 1 if program.keeps_messages else 2 * program.tile
-        spare = np.empty(program.messages_start + turns * program.message_cells + 2 * WIDTH)
+        spare = np.empty(program.messages_start + turns * program.message_cells + WIDTH + WIDE)
         self.memory = spare[lay_out(spare, cells, program.sources) :]
         pointer_rows = length + 1 if program.keeps_pointers else 1
         self._pointers = np.empty(pointer_rows * program.pointer_cells, np.uint8)
