@@ -7,6 +7,7 @@ from beliefnet.kernels.compile import kernel
 from beliefnet.kernels.family_cache import REQUESTED, UNKNOWN, Graph
 
 Integers = NDArray[np.int64]
+_REVISITS = 6  # in a row, for each possible reversal: then the equivalent networks are explored
 
 
 @kernel(inner=True, borrows=True)
@@ -59,15 +60,17 @@ def climb(
     network: Integers,
     tolerance: float,
     draws: Integers,
-    idle: int,
+    counters: Integers,
+    visited: Integers,
     scratch: Integers,
     below: Integers,
-) -> int:
+) -> None:
     """Take the best move while one gains; else reverse a random arc if that costs nothing.
 
-    `idle` counts such reversals since the last gain, up to one for each of `draws`. Returns it, at
-    the top or when the next move needs a family that is not scored; then the likely moves after it
-    are requested too. `scratch` is 6 x variables.
+    `counters` holds the number of such reversals since the last gain, up to one for each of
+    `draws`, and since one led to a family that was not `visited`. Returns at the top, or when the
+    next move needs a family that is not scored; then the likely moves after it are requested too.
+    `scratch` is 6 x variables.
     """
     count, requests = len(network), graph.requests
     best_moves, best_undos, level_moves, level_undos = (
@@ -78,7 +81,7 @@ def climb(
     )
     while True:
         _find_descendants(graph, network, scratch, below)
-        best_gain, chosen, levels = 0.0, -1, 0
+        best_gain, chosen, levels, idle = 0.0, -1, 0, counters[0]
         for child in range(count):
             family, child_gain = network[child], 0.0
             best_moves[child] = level_moves[child] = -1
@@ -100,8 +103,8 @@ def climb(
                 best_gain, chosen = child_gain, child
         moves, undos, after = best_moves, best_undos, 0
         if chosen < 0:
-            if levels == 0 or idle == len(draws):
-                return idle
+            if levels == 0 or idle == len(draws) or counters[1] >= _REVISITS * levels:
+                return
             moves, undos, after = level_moves, level_undos, idle + 1
             skip = draws[idle] % levels
             while skip >= 0:
@@ -117,7 +120,10 @@ def climb(
                         graph.targets[wanted] = REQUESTED
                         requests[0] += 1
                         requests[requests[0]] = wanted
-            return idle
-        network[chosen], idle = graph.targets[move], after
+            return
+        family = network[chosen] = graph.targets[move]
+        counters[0] = after
+        counters[1] = counters[1] + 1 if after and visited[family % len(visited)] == family else 0
+        visited[family % len(visited)] = family
         if undo >= 0:
             network[graph.variables[move]] = graph.targets[undo]

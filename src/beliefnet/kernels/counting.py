@@ -5,21 +5,18 @@ axis. The counts of its commonest state are what the other states leave, so only
 as population counts of bit sets where that is cheaper, else from lists of their rows.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from beliefnet.kernels.bit_sets import LANES as LANES
+from beliefnet.kernels.bit_sets import intersect, weigh
 from beliefnet.kernels.compile import kernel
 
 Integers = NDArray[np.int64]
-LANES = 8  # words in a vector; a bit set is a whole number of vectors
-BLOCK = 192  # words of each bit set that are worked on together, to stay in the cache
-MOST_MASKS = 1024
+BLOCK = 256  # words of each bit set that are worked on together, to stay in the cache
+MOST_MASKS = 512
 
 
 class Index(NamedTuple):
@@ -45,7 +42,7 @@ class Scratch(NamedTuple):
     line: Integers  # the family's counts, by place
     line_ends: NDArray[np.bool_]  # by place: whether it ends a row
     row_cells: NDArray[np.int32]
-    masks: Integers  # 2 * MOST_MASKS + 3 x BLOCK: the last are read, and not used
+    masks: Integers  # room for 2 * MOST_MASKS + 3 blocks: the last are read, and not used
     held: Integers  # the range of `masks` that was split last
     ones: Integers  # a block with every bit set
     mask_cells: Integers  # 2 * MOST_MASKS
@@ -58,44 +55,6 @@ class Counts(NamedTuple):
     cells: Integers
     row_ends: NDArray[np.bool_]  # by cell: whether it is the last of its row
     starts: Integers  # by table, and the end of the last
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _shared_weights(typing: Any, masks: Any, at: Any, bits: Any, to: Any, shifts: Any, span: Any):  # type: ignore[no-untyped-def]
-    """For each of the four masks from line `at` on, the weight that it shares with a bit set.
-
-    That is, over i < span[1], the sum of
-    popcount(mask[i] & bits.flat[to + i]) << shifts[span[0] + i].
-    The compiler's own vector loops do badly on spans this short.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = ir.IntType(64)
-        vector = ir.VectorType(word, LANES)
-        first, length = cgutils.unpack_tuple(builder, arguments[5])
-        starts = {0: builder.mul(arguments[1], word(BLOCK)), 2: arguments[3], 4: first}
-
-        def call(name: str, result: Any, value: Any) -> Any:
-            kind = ir.FunctionType(result, [vector])
-            function = cgutils.get_or_insert_function(builder.module, kind, f"{name}.v{LANES}i64")
-            return builder.call(function, [value])
-
-        def load(which: int, index: Any) -> Any:
-            array = context.make_array(signature.args[which])(context, builder, arguments[which])
-            address = builder.gep(array.data, [builder.add(starts[which], index)])
-            return builder.load(builder.bitcast(address, vector.as_pointer()), typ=vector, align=8)
-
-        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(4)]
-        with cgutils.for_range_slice(builder, word(0), length, word(LANES)) as (index, _):
-            line, shift = load(2, index), load(4, index)
-            for number, total in enumerate(totals):
-                mask = load(0, builder.add(index, word(number * BLOCK)))
-                ones = call("llvm.ctpop", vector, builder.and_(mask, line))
-                builder.store(builder.add(builder.load(total), builder.shl(ones, shift)), total)
-        sums = [call("llvm.vector.reduce.add", word, builder.load(total)) for total in totals]
-        return context.make_tuple(builder, signature.return_type, sums)
-
-    return types.UniTuple(types.int64, 4)(masks, at, bits, to, shifts, span), generate
 
 
 @kernel(borrows=True)
@@ -131,28 +90,26 @@ def list_rows(index: Index, cursors: Integers) -> None:
 
 @kernel(inner=True, borrows=True)
 def _split_masks(
-    index: Index, family: Integers, first: int, length: int, scratch: Scratch
+    index: Index, family: Integers, first: int, length: int, most: int, scratch: Scratch
 ) -> tuple[int, int]:
-    """The range of masks that holds the bit sets of the family's non-empty cells in one block."""
-    masks, cells, bits = scratch.masks, scratch.mask_cells, index.bits
+    """The range of masks that holds the bit sets of the family's non-empty cells in one block.
+
+    It ends at -1 if there are more than `most`.
+    """
+    masks, cells, bits, words = scratch.masks, scratch.mask_cells, index.bits, len(index.shifts)
     low, high = 0, 1
     cells[0] = 0
-    for word in range(length):
-        masks[0, word] = -1
+    intersect(scratch.ones, 0, scratch.ones, 0, masks, 0, length)
     for variable in family:
-        size = index.sizes[variable]
+        size, line = index.sizes[variable], index.first_sets[variable] * words + first
         start = end = MOST_MASKS - low
         for mask in range(low, high):
+            if end - start + size > most:
+                return 0, -1
             for state in range(size):
-                line = bits[index.first_sets[variable] + state, first : first + length]
-                source, target = masks[mask], masks[end]
-                seen = 0
-                for word in range(length):
-                    both = source[word] & line[word]
-                    target[word] = both
-                    seen |= both
-                cells[end] = cells[mask] * size + state
-                end += seen != 0
+                cells[np.uint64(end)] = cells[np.uint64(mask)] * size + state
+                to = line + state * words
+                end += intersect(masks, mask * length, bits, to, masks, end * length, length)
         low, high = start, end
     return low, high
 
@@ -164,41 +121,50 @@ def _count_by_bits(
     extras: Integers,
     starts: Integers,
     places: int | np.int64,
+    most: int,
     scratch: Scratch,
     cells: Integers,
-) -> None:
+) -> bool:
     """Count the tables whose `extras` name a variable; the first place of a line may be left out.
 
-    With no `places` yet, count the family itself.
+    With no `places` yet, count the family itself. False if that takes more than `most` masks.
     """
     masks, bits, shifts, words = scratch.masks, index.bits, index.shifts, len(index.shifts)
     mask_cells, held = scratch.mask_cells, scratch.held
     for first in range(0, words, BLOCK):
-        span = (first, min(BLOCK, words - first))
+        length = min(BLOCK, words - first)
         if not places or words > BLOCK:
-            held[0], held[1] = _split_masks(index, family, first, span[1], scratch)
+            held[0], held[1] = _split_masks(index, family, first, length, most, scratch)
         low, high = held[0], held[1]
+        if high < 0:
+            return False
         for mask in range(low, high):
             if places:
                 mask_cells[mask] = scratch.places[mask_cells[mask]]
             elif (mask - low) % 4 == 0:
-                weights = _shared_weights(masks, mask, scratch.ones, 0, shifts, span)
-                for next_mask in range(mask, min(mask + 4, high)):
-                    scratch.own[mask_cells[next_mask]] += weights[next_mask - mask]
+                weights = weigh(masks, mask * length, scratch.ones, 0, shifts, first, length)
+                for step in range(4):
+                    if mask + step < high:
+                        scratch.own[mask_cells[mask + step]] += weights[step]
         if not places:
             continue
         low += mask_cells[low] == 0
-        for table in range(len(extras)):
-            extra = extras[table]
-            for state in range(index.sizes[extra] if extra >= 0 else 0):
-                if state != index.commonest[extra]:
+        group = 4 + 2048 // length // 4 * 4  # masks that stay in the nearest cache together
+        for lowest in range(low, high, group):
+            for table in range(len(extras)):
+                extra = extras[table]
+                for state in range(index.sizes[extra] if extra >= 0 else 0):
+                    if state == index.commonest[extra]:
+                        continue
                     to = (index.first_sets[extra] + state) * words + first
-                    line = cells[starts[table] + state * places :]
-                    for mask in range(low, high, 4):
-                        weights = _shared_weights(masks, mask, bits, to, shifts, span)
+                    line = starts[table] + state * places
+                    for mask in range(lowest, min(lowest + group, high), 4):
+                        weights = weigh(masks, mask * length, bits, to, shifts, first, length)
                         for step in range(4):
                             if mask + step < high:
-                                line[np.uint64(mask_cells[np.uint64(mask + step)])] += weights[step]
+                                place = line + mask_cells[np.uint64(mask + step)]
+                                cells[np.uint64(place)] += weights[step]
+    return True
 
 
 @kernel(inner=True, borrows=True)
@@ -271,6 +237,8 @@ def count_neighbours(
     """
     sizes, vectors, starts = index.sizes, len(index.shifts) // LANES, counts.starts
     own, extras, row_cells = scratch.own, scratch.extras, scratch.row_cells
+    # With more masks than this, a pass over the rows is cheaper.
+    most = min(len(index.weights) // (2 * vectors + 12) + 8, MOST_MASKS)
     low = starts[0] = 0
     while low < len(owners):
         high, width, cells, has_bits = low, 0, 1, True
@@ -282,12 +250,15 @@ def count_neighbours(
                 cells *= sizes[variable]
                 has_bits &= index.first_sets[variable] >= 0
         family = members[owners[low], :width]
-        states, has_bits = sizes[family[-1]], has_bits and cells < MOST_MASKS
+        states, has_bits = sizes[family[-1]], has_bits and cells <= 4 * most
         for cell in range(cells):
             own[cell] = 0
-        if has_bits:
-            _count_by_bits(index, family, extras, starts, np.int64(0), scratch, counts.cells)
-        else:
+        has_bits = has_bits and _count_by_bits(
+            index, family, extras, starts, np.int64(0), most, scratch, counts.cells
+        )
+        if not has_bits:
+            for cell in range(cells):
+                own[cell] = 0
             _find_cells(index, family, row_cells)
             for row in range(len(index.weights)):
                 own[np.uint32(row_cells[row])] += index.weights[row]
@@ -320,18 +291,17 @@ def count_neighbours(
                     row_ends[np.uint64(line + place)] = scratch.line_ends[place]
             first = index.first_states[variable]
             listed = index.list_starts[first + size] - index.list_starts[first]
-            is_cheap = places * (size - 1) * (vectors + 8) <= 8 * listed + 128 * vectors
+            is_cheap = places * (size - 1) * (vectors + 8) <= 6 * listed + 128 * vectors
             by_bits = has_bits and is_cheap and index.first_sets[variable] >= 0
             extras[table] = variable if by_bits else -2
             uses_lists |= not by_bits
         if has_bits:
-            _count_by_bits(
-                index, family, extras[low:high], starts[low:high], places, scratch, counts.cells
-            )
+            added, firsts = extras[low:high], starts[low:high]
+            _count_by_bits(index, family, added, firsts, places, most, scratch, counts.cells)
         if uses_lists:
             if has_bits:
                 _find_cells(index, family, row_cells)
-            for row in range(len(index.weights)):
+            for row in range(len(index.weights) if places < cells else 0):
                 row_cells[row] = scratch.places[np.uint32(row_cells[row])]
         for table in range(low, high):
             if extras[table] != -1:

@@ -36,20 +36,21 @@ class Directory(NamedTuple):
     slots: NDArray[np.int32]  # open addressing, a power of two; -1 where free
 
 
-class Memo(NamedTuple):
-    """Recent scores by key, as one family is the neighbour of several. A newer one overwrites."""
-
-    keys: Integers  # a power of two of them; 0 where free
-    scores: NDArray[np.float64]
+@kernel(inner=True, borrows=True)
+def find_slot(slots: NDArray[np.int32], keys: Integers, key: int) -> int:
+    """The slot that holds the place of `key` among `keys`, or else the free one for it."""
+    mask = len(slots) - 1
+    slot = key & mask
+    while slots[slot] >= 0 and keys[slots[slot]] != key:
+        slot = (slot + 1) & mask
+    return slot
 
 
 @kernel(inner=True, borrows=True)
-def _slot(directory: Directory, key: int) -> int:
-    mask = len(directory.slots) - 1
-    slot = key & mask
-    while directory.slots[slot] >= 0 and directory.keys[directory.slots[slot]] != key:
-        slot = (slot + 1) & mask
-    return slot
+def _neighbour(directory: Directory, family: int, variable: int | np.int64) -> int:
+    """The family with this parent added or removed; -1 if it has not been entered."""
+    key = directory.keys[family] ^ directory.words[0, variable]
+    return directory.slots[find_slot(directory.slots, directory.keys, key)]
 
 
 @kernel(borrows=True)
@@ -82,7 +83,7 @@ def enter(
                 key ^= directory.words[0, own[place]]
             else:
                 own[place] = -1
-        slot = _slot(directory, key)
+        slot = find_slot(directory.slots, directory.keys, key)
         if directory.slots[slot] < 0:
             directory.slots[slot] = count
             directory.keys[count], directory.children[count] = key, children[line]
@@ -95,43 +96,44 @@ def enter(
 def choose_neighbours(
     graph: Graph,
     directory: Directory,
-    memo: Memo,
     first: int,
+    addable: NDArray[np.bool_],
     removable: NDArray[np.bool_],
     most_parents: int,
+    witnesses: Integers,
     wanted: NDArray[np.bool_],
-    known: NDArray[np.float64],
-    asked: NDArray[np.bool_],
+    least: int,
 ) -> None:
-    """Turn each line of `wanted` from the child's candidates into its family's neighbours.
+    """Mark the neighbours of the families from `first` on; the child stands for the family itself.
 
-    Those are either `known` or `asked`. The child stands for the family itself.
+    A parent that gains nothing beside either of two subsets of a family's parents hardly ever
+    gains beside all of them, and is left out. Only families from `witnesses[child]` on tell that.
     """
-    mask = len(memo.keys) - 1
     for line in range(len(wanted)):
         family = first + line
-        child, parents = directory.children[family], graph.parents[family]
-        if most_parents == 0 or parents[most_parents - 1] >= 0:
-            for variable in range(wanted.shape[1]):
-                wanted[line, variable] = False
-        for parent in parents:
-            if parent < 0:
-                break
-            wanted[line, parent] = removable[child, parent]
-        for variable in range(wanted.shape[1]):
-            asked[line, variable] = wanted[line, variable]
-            if mask > 0 and wanted[line, variable]:
-                key = directory.keys[family] ^ directory.words[0, variable]
-                if memo.keys[key & mask] == key:
-                    known[line, variable], asked[line, variable] = memo.scores[key & mask], False
-        wanted[line, child] = asked[line, child] = True
+        child, parents, marks = directory.children[family], graph.parents[family], wanted[line]
+        for variable in range(len(marks)):
+            marks[variable] = False
+        width = heard = 0
+        while parents[width] >= 0:
+            smaller = _neighbour(directory, family, np.int64(parents[width]))
+            width += 1
+            if witnesses[child] <= smaller < first:
+                heard += 1
+                for move in range(graph.first_moves[smaller], graph.first_moves[smaller + 1]):
+                    marks[max(graph.variables[move], ~graph.variables[move])] = True
+        has_room, tries_all = width < most_parents, heard < 1 or width < least
+        for variable in range(len(marks)):
+            marks[variable] = (marks[variable] | tries_all) & addable[child, variable] & has_room
+        for place in range(width):
+            marks[parents[place]] = removable[child, parents[place]]
+        marks[child] = True
 
 
 @kernel(borrows=True)
 def store(
     graph: Graph,
     directory: Directory,
-    memo: Memo,
     first: int,
     scores: NDArray[np.float64],
     wanted: NDArray[np.bool_],
@@ -151,10 +153,6 @@ def store(
             is_parent = parents[place] == variable
             if not (is_parent or wanted[line, variable]) or variable == child:
                 continue
-            if len(memo.keys) > 1 and wanted[line, variable] and scores[line, variable] > -np.inf:
-                key = directory.keys[family] ^ directory.words[0, variable]
-                slot = key & (len(memo.keys) - 1)
-                memo.keys[slot], memo.scores[slot] = key, scores[line, variable]
             prior = -log_kappa if expected[child, variable] else log_kappa
             change = -prior if is_parent else prior
             if is_parent:
@@ -174,9 +172,7 @@ def store(
             listed = variables[move]
             variable = max(listed, ~listed)
             mentions |= 1 << (variable & 63)
-            key = directory.keys[family] ^ directory.words[0, variable]
-            other = directory.slots[_slot(directory, key)]
-            targets[move] = other
+            other = targets[move] = _neighbour(directory, family, np.int64(variable))
             if 0 <= other < family:
                 for back in range(graph.first_moves[other], graph.first_moves[other + 1]):
                     if variables[back] == ~listed:

@@ -1,7 +1,8 @@
 """Log-likelihoods and Dirichlet marginal likelihoods of many tables of counts.
 
-Both are sums of factor x f(argument) over the non-empty cells. Gathering those terms first lets
-one vector loop evaluate f, with a logarithm of our own: the library's does not vectorise.
+Both are a sum of factor x f(argument) over the non-empty cells, less one over the rows (see
+`terms`). Gathering the arguments first lets one vector loop evaluate f, with a logarithm of our
+own: the library's does not vectorise.
 """
 
 import math
@@ -16,6 +17,7 @@ Numbers = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+AT_ONCE = 1024  # arguments that are gathered before they are evaluated
 _LOG_TWO = math.log(2)
 _LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 
@@ -53,6 +55,32 @@ def _evaluate(arguments: Numbers, factors: Numbers, count: int | np.int64, is_ga
         factors[term] *= (z - 0.5) * _log(z) - z + _LOG_ROOT_TAU + tail - _log(rising)
 
 
+@kernel(inner=True, borrows=True)
+def _sum(numbers: Numbers) -> float:
+    """Two running sums, since each addition waits for the one before."""
+    even, odd = numbers[-1] if len(numbers) & 1 else 0.0, 0.0
+    for pair in range(len(numbers) // 2):
+        even += numbers[np.uint64(2 * pair)]
+        odd += numbers[np.uint64(2 * pair + 1)]
+    return even + odd
+
+
+@kernel(inner=True, borrows=True)
+def _pool_rows(cells: Integers, row_ends: NDArray[np.bool_], priors: Numbers) -> np.int64:
+    """Put the sums of the rows in front, of `priors` too unless it is empty; returns how many."""
+    row, prior = np.uint64(0), 0.0
+    for cell in range(len(priors)):
+        priors[row] = prior = prior + priors[cell]
+        row += np.uint64(row_ends[cell])
+        prior = 0.0 if row_ends[cell] else prior
+    row, total = np.uint64(0), 0
+    for cell in range(len(cells)):
+        cells[row] = total = total + cells[cell]
+        row += np.uint64(row_ends[cell])
+        total &= np.int64(row_ends[cell]) - 1
+    return np.int64(row)
+
+
 @kernel(borrows=True)
 def score_tables(
     counts: Counts,
@@ -60,57 +88,50 @@ def score_tables(
     states: Integers,
     table_priors: Numbers,
     cell_priors: Numbers,
-    arguments: Numbers,
-    factors: Numbers,
-    ends: Integers,
-    scores: Numbers,
+    cell_terms: Integers,
+    row_terms: Integers,
+    scratch: Numbers,
+    values: Numbers,
 ) -> None:
-    """Score each table t, of a child with `states[t]` states; its counts are multiples of `unit`.
+    """Work out the terms that are not 0 of each table t, whose child has `states[t]` states.
 
-    Prior counts are `cell_priors`, laid out like the counts, or else `table_priors[t]` in every
-    cell. With both empty the score is the maximum log-likelihood. `arguments`, `factors` (four
-    places for each cell) and `ends` are scratch space.
+    Counts are multiples of `unit`. Prior counts are `cell_priors`, laid out like the counts, or
+    else `table_priors[t]` in every cell. With both empty a term is the sum of n log n. The counts
+    and `cell_priors` are used up. `scratch` is 2 x (4 x the largest table + AT_ONCE + 2).
     """
     by_cell, by_table = len(cell_priors) > 0, len(table_priors) > 0
-    term = np.uint64(0)
+    arguments, factors = scratch[0], scratch[1]
+    filled, waiting = np.uint64(0), 0
     for table in range(len(states)):
-        size = states[table]
+        start, end = counts.starts[table], counts.starts[table + 1]
+        cells, priors = counts.cells[start:end], cell_priors[start:end]
         prior = table_priors[table] if by_table else 0.0
-        filled_cells = filled_rows = 0
-        total = row_prior = 0.0
-        for cell in range(counts.starts[table], counts.starts[table + 1]):
-            count = counts.cells[np.uint64(cell)] * unit
-            is_filled = count > 0
-            if by_cell:
-                prior = cell_priors[cell]
-                row_prior += prior
-                arguments[term], factors[term] = prior, -1.0
-                term += np.uint64(is_filled)
-            arguments[term] = prior + count
-            factors[term] = 1.0 if by_cell or by_table else count
-            term += np.uint64(is_filled)
-            filled_cells += is_filled
-            total += count
-            if not counts.row_ends[np.uint64(cell)]:
+        for side in range(2):
+            term, length = row_terms[table] if side else cell_terms[table], np.int64(len(cells))
+            if term == 0:
                 continue
-            if by_cell:
-                arguments[term], factors[term] = row_prior, 1.0
-                term += np.uint64(total > 0)
-            arguments[term] = total + (row_prior if by_cell else prior * size)
-            factors[term] = -1.0 if by_cell or by_table else -total
-            term += np.uint64(total > 0)
-            filled_rows += total > 0
-            total = row_prior = 0.0
-        if by_table:
-            arguments[term], factors[term] = prior, -filled_cells
-            term += np.uint64(1)
-            arguments[term], factors[term] = prior * size, filled_rows
-            term += np.uint64(1)
-        ends[table] = term
-    _evaluate(arguments, factors, np.int64(term), by_cell or by_table)
-    start = 0
-    for table in range(len(states)):
-        total = 0.0
-        for factor in factors[start : ends[table]]:
-            total += factor
-        scores[table], start = total, ends[table]
+            if side:
+                length = _pool_rows(cells, counts.row_ends[start:end], priors)
+                prior *= states[table]
+            first = filled
+            for cell in range(length if by_cell else 0):
+                arguments[filled], factors[filled] = priors[cell], -1.0
+                filled += np.uint64(cells[cell] > 0)
+            for cell in range(length):
+                count = cells[cell] * unit
+                arguments[filled] = count + (priors[cell] if by_cell else prior)
+                factors[filled] = 1.0 if by_cell or by_table else count
+                filled += np.uint64(cells[cell] > 0)
+            arguments[filled], factors[filled] = prior, -np.float64(filled - first)
+            filled += np.uint64(by_table)
+            values[term] = filled  # where its arguments end, for now
+        if filled < AT_ONCE and table + 1 < len(states):
+            continue
+        _evaluate(arguments, factors, np.int64(filled), by_cell or by_table)
+        start = 0
+        for done in range(waiting, table + 1):
+            for term in (cell_terms[done], row_terms[done]):
+                if term:
+                    end = np.int64(values[term])
+                    values[term], start = _sum(factors[start:end]), end
+        filled, waiting = np.uint64(0), table + 1

@@ -13,11 +13,11 @@ from beliefnet.core.parallel import parallel_map
 from beliefnet.core.settings import thread_count
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.data.cases import Cases
-from beliefnet.kernels.counting import Counts
-from beliefnet.kernels.table_scores import score_tables
+from beliefnet.kernels.table_scores import AT_ONCE, score_tables
+from beliefnet.kernels.terms import PARENTS, WHOLE, Plan, Terms, plan_tables
 from beliefnet.learn.counting import NeighbourCounter, Tables, count_unit
 from beliefnet.learn.problem import Problem
-from beliefnet.learn.scores.family import Families
+from beliefnet.learn.scores.family import Families, grown, random_words
 
 # A search adds no parent that makes a table larger than this many cells for each case.
 CELLS_PER_CASE = 4
@@ -26,6 +26,7 @@ _GROUP_CELLS = 1 << 17  # counted and scored together, within the cache
 _LEAST_SHARED_CELLS = 1 << 14  # less is done before another thread wakes
 _PASS_CELLS = 1 << 22  # asked of chunks in one pass
 _MOST_CHARGED_CASES = 100_000  # more cases do not buy a weaker search
+_MOST_TERMS = 1 << 20  # then all are forgotten
 _LEAST_PRIOR = 1e-300
 _NOTHING = np.empty(0)
 
@@ -46,55 +47,49 @@ class DiscreteScore:
             self._table_cost = min(len(cases.resident) // 100, _LEAST_SHARED_CELLS // 8)  # in cells
         limit = min(max(CELLS_PER_CASE * self._total, LEAST_CELL_LIMIT), MOST_CELL_LIMIT)
         self.cell_limit = float(limit)
+        self._price = 0.5 * log(max(self._total, 1)) * (self._kind == "bic")  # of a parameter
+        self._forget()
 
     def rough(self) -> Self:
         """The score with the expert's prior counts taken from a sample, not from inference."""
-        score = copy(self)
-        score._is_rough = True
-        return score
+        return self._changed(_is_rough=True)
 
     def weighted(self, ess: float) -> Self:
         """BDeu with another ess."""
-        score = copy(self)
-        score._ess = ess
-        return score
+        return self._changed(_ess=ess)
+
+    def limited(self, cells: float) -> Self:
+        return self._changed(cell_limit=cells)
 
     def neighbours(self, families: Families, wanted: Flags) -> Floats:
-        sizes = np.append(self._schema.sizes, 1).astype(np.float64)  # the last is for padding
-        children, parents = families
-        lines = np.arange(len(children))
-        members = np.full((len(children), parents.shape[1] + 1), -1)
-        members[:, :-1] = parents
-        members[lines, (parents >= 0).sum(1)] = children
-        family_cells = sizes[members].prod(1)
-        is_member = np.zeros((len(children), len(sizes)), dtype=np.bool_)
-        is_member[lines[:, None], members] = True
-
-        owners, toggled = np.nonzero(wanted)
-        is_extra = ~is_member[owners, toggled]
-        cells = family_cells[owners]
-        usable = cells <= MAX_TABLE_CELLS
-        size = np.where(toggled == children[owners], 1, sizes[toggled])
-        cells = np.where(is_extra, cells * size, cells / np.maximum(size, 1))
-        usable &= ~is_extra | (cells <= self.cell_limit)
-        owners, toggled, cells = owners[usable], toggled[usable], cells[usable].astype(np.int64)
-
+        count, (children, parents) = np.count_nonzero(wanted), families
+        self._reserve_terms(2 * count)
+        lines = np.empty((10, count + 1), dtype=np.int64)
+        members = np.empty((len(children), parents.shape[1] + 1), dtype=np.int64)
+        tables, entries, largest = plan_tables(
+            self._terms,
+            self._schema.sizes,
+            *map(np.ascontiguousarray, (children, parents, wanted)),
+            float(MAX_TABLE_CELLS),
+            self.cell_limit,
+            Plan(members, lines[:6], lines[6:]),
+        )
+        if tables:
+            self._work_out(members, lines[:6, : tables + 1], largest)
+        places, wholes, parts, parameters = lines[6:, :entries]
+        scores = self._values[wholes] - self._values[parts]
         result = np.full(wanted.shape, -np.inf)
-        rows = min(self._total, _MOST_CHARGED_CASES)
-        self.work += float(cells.sum() + rows * np.minimum(cells / 1000, 0.5).sum())
-        if len(owners):
-            largest = int(family_cells[owners].max())
-            result[owners, toggled] = self._scores(members, owners, toggled, cells, largest)
+        result.ravel()[places] = scores - self._price * parameters if self._price else scores
         return result
 
-    def _scores(
-        self, members: Indexes, owners: Indexes, toggled: Indexes, cells: Indexes, largest: int
-    ) -> Floats:
-        children = members[np.arange(len(members)), (members >= 0).sum(1) - 1][owners]
-        starts = np.zeros(len(cells) + 1, dtype=np.int64)
-        np.cumsum(cells, out=starts[1:])
+    def _work_out(self, members: Indexes, planned: Indexes, largest: int) -> None:
+        """The new terms of the tables of a `Plan`."""
+        owners, toggled, starts, children, cell_terms, row_terms = planned
+        cells = starts[1:] - starts[:-1]
+        rows = min(self._total, _MOST_CHARGED_CASES)
+        self.work += int(starts[-1]) + rows * int(np.minimum(cells, 500).sum()) / 1000
 
-        def score(span: slice) -> Floats:
+        def score(span: slice) -> None:
             low, high = owners[span.start], owners[span.stop - 1] + 1
             own_starts = starts[span.start : span.stop + 1] - starts[span.start]
             tables = Tables(
@@ -105,44 +100,65 @@ class DiscreteScore:
                 counts = counts._replace(starts=own_starts)  # the sum has added these up too
             else:
                 counts = self._counter.count(tables, skips_empty=not self.has_expert)
-            return self._evaluate(tables, children[span], counts)
+            table_priors = cell_priors = _NOTHING
+            if self.has_expert:
+                cell_priors = self._expert_counts(tables, children[span])
+            elif self._kind != "bic":
+                is_k2 = self._kind == "k2"
+                table_priors = np.ones(len(own_starts)) if is_k2 else self._ess / cells[span]
+            score_tables(
+                counts,
+                count_unit(self._total),
+                self._schema.sizes[children[span]],
+                table_priors,
+                cell_priors,
+                cell_terms[span],
+                row_terms[span],
+                np.empty((2, 4 * counts.starts[-1] + AT_ONCE + 2)),
+                self._values,
+            )
 
         if self._counter is None:
-            scores = np.concatenate([*map(score, _groups(starts, _PASS_CELLS))])
+            for span in _groups(starts, _PASS_CELLS):
+                score(span)
+        elif (work := int(starts[-1]) + len(cells) * self._table_cost) <= _LEAST_SHARED_CELLS:
+            score(slice(0, len(cells)))
         else:
-            work = starts + np.arange(len(starts)) * self._table_cost
             threads = thread_count.get()
-            groups = -(-work[-1] // (_GROUP_CELLS * threads)) * threads
-            size = max(work[-1] // groups + 1, _LEAST_SHARED_CELLS)
-            scores = np.concatenate(parallel_map(score, _groups(work, size)))
-        if self._kind == "bic":
-            parameters = cells - cells // self._schema.sizes[children]
-            scores -= 0.5 * log(max(self._total, 1)) * parameters
-        return scores
+            groups = -(-work // (_GROUP_CELLS * threads)) * threads
+            size = max(work // groups + 1, _LEAST_SHARED_CELLS)
+            parallel_map(score, _groups(starts + np.arange(len(starts)) * self._table_cost, size))
 
-    def _evaluate(self, tables: Tables, children: Indexes, counts: Counts) -> Floats:
-        table_priors = cell_priors = _NOTHING
-        if self.has_expert:
-            cell_priors = self._expert_counts(tables, children)
-        elif self._kind == "k2":
-            table_priors = np.ones(len(children))
-        elif self._kind != "bic":
-            table_priors = self._ess / (tables.starts[1:] - tables.starts[:-1])
-        states, scores = self._schema.sizes[children], np.empty(len(children))
-        arguments, factors = np.empty((2, 4 * counts.starts[-1] + 1))
-        ends = np.empty_like(states)
-        score_tables(
-            counts,
-            count_unit(self._total),
-            states,
-            table_priors,
-            cell_priors,
-            arguments,
-            factors,
-            ends,
-            scores,
+    def _changed(self, **attributes: float) -> Self:
+        score = copy(self)
+        vars(score).update(attributes)
+        score._forget()
+        return score
+
+    def _forget(self) -> None:
+        """Start with no terms. Children share them where their priors agree."""
+        sizes, ess = self._schema.sizes, self._prior.child_ess
+        words = random_words(3, len(sizes)).copy()
+        words[WHOLE] = words[WHOLE, (ess[:, None] == ess).argmax(1) if self.has_expert else 0]
+        if self._kind == "k2":  # the prior of a row is the number of states
+            words[PARENTS] = words[PARENTS, (sizes[:, None] == sizes).argmax(1)]
+        else:
+            words[PARENTS] = words[WHOLE]
+        self._values = np.empty(1)
+        self._terms = Terms(
+            words, np.empty(1, np.int64), np.empty(0, np.int32), np.ones(2, np.int64)
         )
-        return scores
+
+    def _reserve_terms(self, count: int) -> None:
+        if self._terms.counters[0] + count <= len(self._values):
+            return
+        if self._terms.counters[0] > _MOST_TERMS:
+            self._forget()
+        words, keys, _, counters = self._terms
+        room = 1 << max(int(counters[0] + count).bit_length(), 12)
+        counters[1] = 1
+        self._values = grown(self._values, room)
+        self._terms = Terms(words, grown(keys, room), np.full(2 * room, -1, np.int32), counters)
 
     def _expert_counts(self, tables: Tables, children: Indexes) -> Floats:
         if not self._is_rough:

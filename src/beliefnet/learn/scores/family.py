@@ -1,9 +1,12 @@
 """The one interface between scores and searches."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from functools import lru_cache
+from itertools import zip_longest
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from beliefnet.core.types import Flags, Floats, Indexes
 
@@ -16,10 +19,8 @@ class Families(NamedTuple):
 
     @classmethod
     def of(cls, children: Sequence[int], parents: Sequence[Sequence[int]]) -> "Families":
-        padded = np.full((len(parents), max(map(len, parents), default=0) + 1), -1, dtype=np.int64)
-        for line, own in zip(padded, parents, strict=True):
-            line[: len(own)] = own
-        return cls(np.array(children, dtype=np.int64), padded)
+        places = [*zip_longest(*parents, fillvalue=-1), [-1] * len(parents)]
+        return cls(np.array(children, dtype=np.int64), np.array(places, dtype=np.int64).T.copy())
 
     def take(self, which: slice | Indexes | Flags) -> "Families":
         return Families(self.children[which], self.parents[which])
@@ -38,3 +39,15 @@ class FamilyScore(Protocol):
 def own_scores(score: FamilyScore, families: Families, variables: int) -> Floats:
     wanted = families.children[:, None] == np.arange(variables)
     return score.neighbours(families, wanted)[wanted]
+
+
+@lru_cache(8)
+def random_words(lines: int, count: int) -> Indexes:
+    """Always the same, and not to be changed. Their exclusive ors serve as keys of sets."""
+    return np.random.default_rng(0).integers(0, 2**63, (lines, count))
+
+
+def grown(array: NDArray[Any], length: int) -> NDArray[Any]:
+    result = np.empty((length, *array.shape[1:]), dtype=array.dtype)
+    result[: len(array)] = array
+    return result

@@ -47,9 +47,7 @@ class NetworkScore:
     def limited(self, cells: float) -> Self:
         """The same score with another limit on the tables that an added parent may make."""
         score = copy(self)
-        score.discrete = copy(self.discrete)
-        if score.discrete is not None:
-            score.discrete.cell_limit = cells
+        score.discrete = self.discrete and self.discrete.limited(cells)
         return score
 
     def neighbours(self, families: Families, wanted: Flags) -> Floats:

@@ -1,8 +1,6 @@
 """The scored families that all searches share, within a memory bound."""
 
-from collections.abc import Sequence
 from math import log
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,47 +13,46 @@ from beliefnet.kernels.family_cache import (
     UNKNOWN,
     Directory,
     Graph,
-    Memo,
     choose_neighbours,
     enter,
     store,
 )
 from beliefnet.learn.problem import Problem
-from beliefnet.learn.scores.family import Families
+from beliefnet.learn.scores.family import Families, grown, random_words
 from beliefnet.learn.scores.network import NetworkScore
 
 CACHE_BYTES = 150_000_000
 MOST_REQUESTS = 1 << 12
 _SCORED_AT_ONCE = 1 << 19  # families x variables
 _BYTES_PER_MOVE = 16
-_MEMO_PER_VARIABLE, _MOST_MEMO = 1024, 1 << 20
+_NEVER = 1 << 62
+LEAST = 3
 
 
 class FamilyCache:
     """Families are numbered; a network is an array with the family of each variable.
 
     No move adds an arc outside `candidates` (parents x children) or removes a required one, so
-    whatever a search reaches obeys the rules.
+    whatever a search reaches obeys the rules. A cache that `guesses` leaves out the additions that
+    gained nothing in smaller families.
     """
 
-    def __init__(self, problem: Problem, score: NetworkScore, candidates: Flags | None = None):
+    def __init__(self, problem: Problem, score: NetworkScore, candidates: Flags | None = None, guesses: bool = False):
         self.problem, self._score, self.tolerance = problem, score, score.tolerance
         self.scored = 0  # families, the forgotten ones too
         self._addable = (problem.allowed if candidates is None else candidates).T.copy()
         self._removable = np.ascontiguousarray(~problem.required.T)
         self._expected = np.ascontiguousarray(problem.expected.T)
         self._width = max(problem.max_parents, int(self._expected.sum(1).max())) + 2
-        count = len(problem.schema)
-        self._words = np.random.default_rng(0).integers(0, 2**63, (2, count))
-        # Only a narrow cache meets the same neighbours often, and only counts cost enough.
-        remembers = candidates is not None and score.discrete is not None
-        slots = min(1 << (_MEMO_PER_VARIABLE * count).bit_length(), _MOST_MEMO) if remembers else 1
-        self._memo = Memo(np.zeros(slots, dtype=np.int64), np.empty(slots))
+        self._words = random_words(2, len(problem.schema))
+        self._guesses = guesses
         self.clear()
 
     def clear(self) -> None:
         """Forget every family; the numbers given out so far mean nothing afterwards."""
         self.size = 0
+        self._networks: dict[Structure, Indexes] = {}
+        self._witnesses = np.full(len(self._addable), 0 if self._guesses else _NEVER)
         self.graph = Graph(
             np.empty(0),
             np.empty((0, self._width), dtype=np.int16),
@@ -72,10 +69,11 @@ class FamilyCache:
 
     def narrowed(self, candidates: Flags) -> "FamilyCache":
         """An empty cache that considers fewer arcs, so that each family costs less."""
-        return FamilyCache(self.problem, self._score, candidates)
+        return FamilyCache(self.problem, self._score, candidates, guesses=True)
 
     def widen(self, candidates: Flags) -> None:
         """Consider these arcs too, in the families that are scored from now on."""
+        self._witnesses[(candidates.T > self._addable).any(1)] = self.size
         self._addable |= candidates.T
 
     @property
@@ -95,21 +93,23 @@ class FamilyCache:
             self.clear()
             network[:] = self.network(structure)
 
-    def network(self, structure: Sequence[Sequence[int]]) -> Indexes:
-        bases = np.full((len(structure), self._width), -1, dtype=np.int16)
-        for line, parents in zip(bases, structure, strict=True):
-            line[: len(parents)] = sorted(parents)
-        network = self._find(np.arange(len(bases)), bases, np.full(len(bases), -1))
-        for child in np.flatnonzero(~np.isfinite(self.graph.scores[network])):
-            raise LimitError(
-                f"The parents that {self.problem.schema.names[child]!r} must start with make a "
-                f"table of more than the limit of {MAX_TABLE_CELLS:,} cells."
-            )
-        return network
+    def network(self, structure: Structure) -> Indexes:
+        if structure not in self._networks:
+            children, parents = Families.of(range(len(structure)), [*map(sorted, structure)])
+            network = self._find(children, parents.astype(np.int16), np.full(len(children), -1))
+            for child in np.flatnonzero(~np.isfinite(self.graph.scores[network])):
+                raise LimitError(
+                    f"The parents that {self.problem.schema.names[child]!r} must start with make "
+                    f"a table of more than the limit of {MAX_TABLE_CELLS:,} cells."
+                )
+            self._networks[structure] = network
+        return self._networks[structure].copy()
 
     def structure(self, network: Indexes) -> Structure:
         lines = self.graph.parents[network].tolist()
-        return tuple(tuple(line[: line.index(-1)]) for line in lines)
+        structure = tuple([tuple(line[: line.index(-1)]) for line in lines])
+        self._networks[structure] = network.copy()
+        return structure
 
     def scores(self, structure: Structure) -> Floats:
         """Of each family, with its share of the structure prior."""
@@ -156,19 +156,17 @@ class FamilyCache:
         return found
 
     def _score_new(self, end: int) -> None:
-        children = self._directory.children[self.size : end]
-        parents = self.graph.parents[self.size : end]
-        wanted = self._addable[children]
-        known, asked = np.empty(wanted.shape), np.empty_like(wanted)
-        shared = self._directory, self._memo, self.size
-        limit = self.problem.max_parents
-        choose_neighbours(self.graph, *shared, self._removable, limit, wanted, known, asked)
-        width = np.count_nonzero(parents.max(axis=0) >= 0) + 1
-        families = Families(children, parents[:, :width].astype(np.int64))
-        np.copyto(known, self._score.neighbours(families, asked), where=asked)
-        self._reserve_moves(self.graph.first_moves[self.size] + np.count_nonzero(wanted))
-        log_kappa = log(self.problem.kappa)
-        store(self.graph, *shared, known, wanted, self._expected, log_kappa, self.tolerance)
+        directory, first, problem = self._directory, self.size, self.problem
+        wanted = np.empty((end - first, len(self._addable)), dtype=np.bool_)
+        rules = self._addable, self._removable, problem.max_parents, self._witnesses
+        choose_neighbours(self.graph, directory, first, *rules, wanted, LEAST)
+        families = Families(
+            directory.children[first:end], self.graph.parents[first:end].astype(np.int64)
+        )
+        scores = self._score.neighbours(families, wanted)
+        self._reserve_moves(self.graph.first_moves[first] + np.count_nonzero(wanted))
+        prior = self._expected, log(problem.kappa)
+        store(self.graph, directory, first, scores, wanted, *prior, self.tolerance)
         self.scored += end - self.size
         self.size = end
 
@@ -178,12 +176,12 @@ class FamilyCache:
             return
         room = max(2 * count, 1 << 12)
         self.graph = graph._replace(
-            scores=_grown(graph.scores, room),
-            parents=_grown(graph.parents, room),
-            first_moves=_grown(graph.first_moves, room + 1),
-            mentions=_grown(graph.mentions, room),
+            scores=grown(graph.scores, room),
+            parents=grown(graph.parents, room),
+            first_moves=grown(graph.first_moves, room + 1),
+            mentions=grown(graph.mentions, room),
         )
-        children = _grown(directory.children, room)
+        children = grown(directory.children, room)
         slots = np.full(2 << room.bit_length(), -1, dtype=np.int32)
         self._directory = Directory(self._words, np.empty_like(children), children, slots)
         old, nothing = slice(self.size), np.full(self.size, -1)
@@ -203,13 +201,7 @@ class FamilyCache:
         if count > len(graph.gains):
             room = max(count + count // 2, 1 << 16)
             self.graph = graph._replace(
-                variables=_grown(graph.variables, room),
-                gains=_grown(graph.gains, room),
-                targets=_grown(graph.targets, room),
+                variables=grown(graph.variables, room),
+                gains=grown(graph.gains, room),
+                targets=grown(graph.targets, room),
             )
-
-
-def _grown(array: NDArray[Any], length: int) -> NDArray[Any]:
-    grown = np.empty((length, *array.shape[1:]), dtype=array.dtype)
-    grown[: len(array)] = array
-    return grown

@@ -1,5 +1,7 @@
 """Orders drawn at random among those that the rules allow."""
 
+from functools import reduce
+
 import numpy as np
 
 from beliefnet.core.graph import topological_order
@@ -29,9 +31,10 @@ def random_orders(
     from those that may come next.
     """
     arrivals = rng.exponential(size=(len(structure), count)) + 1e-9
+    lines = list(arrivals)
     for child in topological_order(structure, [""] * len(structure)):
         if structure[child]:
-            arrivals[child] += arrivals[list(structure[child])].max(0)
+            lines[child] += reduce(np.maximum, [lines[parent] for parent in structure[child]])
     if stage is not None:
         arrivals += stage[:, None] * (arrivals.max() + 1)
     return np.ascontiguousarray(arrivals.argsort(0, kind="stable").T)

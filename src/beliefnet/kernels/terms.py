@@ -1,0 +1,97 @@
+"""Which tables a batch of discrete families needs counted, given the terms that are known.
+
+A family's score is a term of its set of variables less a term of its set of parents. Many families
+share each set, whichever member is the child, so a term is worked out once and found by a key.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from beliefnet.kernels.compile import kernel
+from beliefnet.kernels.family_cache import find_slot
+
+Integers = NDArray[np.int64]
+MEMBER, WHOLE, PARENTS = range(3)  # the lines of `Terms.words`
+
+
+class Terms(NamedTuple):
+    """A key is the exclusive or of the members' words and one for the child's kind of prior."""
+
+    words: Integers  # 3 x variables
+    keys: Integers  # by term; term 0 is a spare
+    slots: NDArray[np.int32]  # open addressing, a power of two; -1 where free
+    counters: Integers  # the terms, and how many of them have a slot
+
+
+class Plan(NamedTuple):
+    members: Integers  # a line for each family: (*parents, child), padded with -1
+    tables: Integers  # 6 x tables: owner, toggled, start, child, and the two new terms or 0
+    entries: Integers  # 4 x wanted entries: flat position, the two terms, parameters
+
+
+@kernel(borrows=True)
+def plan_tables(
+    terms: Terms,
+    sizes: Integers,
+    children: Integers,
+    parents: Integers,
+    wanted: NDArray[np.bool_],
+    most_cells: float,
+    most_added_cells: float,
+    plan: Plan,
+) -> tuple[int, int, int]:
+    """Returns the numbers of tables and of entries, and the cells of the largest family.
+
+    An entry whose table would be too large is left out.
+    """
+    words, keys, slots, counters = terms
+    members, tables, entries = plan
+    for term in range(counters[1], counters[0]):
+        slots[find_slot(slots, keys, keys[term])] = term
+    known, table, entry, largest = counters[0], 0, 0, 0
+    tables[2, 0] = 0
+    for family in range(len(children)):
+        child, width, key = children[family], 0, 0
+        family_cells = float(sizes[child])
+        for place in range(members.shape[1]):
+            members[family, place] = -1
+        for parent in parents[family]:
+            if parent >= 0:
+                members[family, width] = parent
+                family_cells *= sizes[parent]
+                key ^= words[MEMBER, parent]
+                width += 1
+        members[family, width] = child
+        for variable in range(wanted.shape[1] if family_cells <= most_cells else 0):
+            if not wanted[family, variable]:
+                continue
+            cells, toggled_key, is_parent = family_cells, key, False
+            if variable != child:
+                for place in range(width):
+                    is_parent |= members[family, place] == variable
+                cells = cells / sizes[variable] if is_parent else cells * sizes[variable]
+                toggled_key ^= words[MEMBER, variable]
+                if cells > most_added_cells and not is_parent:
+                    continue
+            before = known
+            for side in range(2):
+                own = toggled_key ^ words[WHOLE + side, child]
+                own ^= 0 if side else words[MEMBER, child]
+                slot = find_slot(slots, keys, own)
+                tables[4 + side, table] = 0
+                if slots[slot] < 0:
+                    slots[slot], keys[known], tables[4 + side, table] = known, own, known
+                    known += 1
+                entries[1 + side, entry] = slots[slot]
+            entries[0, entry] = family * wanted.shape[1] + variable
+            entries[3, entry] = int(cells - cells / sizes[child])
+            entry += 1
+            if known > before:
+                tables[0, table], tables[1, table], tables[3, table] = family, variable, child
+                tables[2, table + 1] = tables[2, table] + int(cells)
+                largest = max(largest, int(family_cells))
+                table += 1
+    counters[0] = counters[1] = known
+    return table, entry, largest
