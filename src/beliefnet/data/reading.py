@@ -16,7 +16,7 @@ from beliefnet.data.coder import Coder
 from beliefnet.data.column import Column
 from beliefnet.data.kinds import Typist
 from beliefnet.data.measurements import Measurements, NeedsStates
-from beliefnet.data.options import ColumnOptions
+from beliefnet.data.options import USUAL, ColumnOptions
 from beliefnet.data.raw import RawTable, Weights
 from beliefnet.data.sources import Source, open_source
 from beliefnet.data.states import with_blank_state
@@ -29,17 +29,18 @@ def read_cases(
     needs_states: NeedsStates | None = None,
     keep_order: bool = False,
     only_declared: bool = False,
-    seeks_links: bool = True,
+    has_arcs: bool = False,
 ) -> Cases:
     """Type and code a table. Variables come in its order, then `declared` ones that it lacks.
 
     `declared` are an expert's or an earlier model's columns. With `only_declared`, any other
     column is left out. With `keep_order`, the cases are one chunk with a row for each row.
-    With `seeks_links`, a measurement is binned if a search would otherwise miss one of its links.
+    With `has_arcs` no search follows: no measurement is binned so that a search finds its links,
+    and rows that one pass will count are not merged first.
     """
     if isinstance(source, Cases):
         return source
-    options = options or ColumnOptions()
+    options = options or USUAL
     known = {column.name: column for column in declared}
     opened = open_source(source, options, list(known), keeps_empty_rows=keep_order)
     options.check_names([*opened.names, *known])
@@ -59,7 +60,7 @@ def read_cases(
         measurements = Measurements(
             table, options, columns, typist.numbers, _sampled(table, weights)
         )
-        columns |= measurements.binned(known, needs_states, seeks_links)
+        columns |= measurements.binned(known, needs_states, seeks_links=not has_arcs)
     if options.missing == "state":
         for name in used:
             if _lacks_blank_state(columns[name], table, typist.numbers.get(name)):
@@ -72,7 +73,8 @@ def read_cases(
     if keep_order:
         rows = join(list(table.code(schema, coders, weights)))
         return Cases(schema, [rows], tuple(columns.values()))
-    return Cases(schema, table.code_condensed(schema, coders, weights), tuple(columns.values()))
+    chunks = table.code_condensed(schema, coders, weights, merges_complete=not has_arcs)
+    return Cases(schema, chunks, tuple(columns.values()))
 
 
 def check_matches(source: Source, columns: Sequence[Column]) -> None:
@@ -103,7 +105,7 @@ def _is_used(column: Column) -> bool:
 def _left_out(
     names: Sequence[str], options: ColumnOptions, known: dict[str, Column], only_declared: bool
 ) -> dict[str, Column]:
-    mentioned = options.mentioned()
+    mentioned = options.mentioned
     columns = {}
     for name in names:
         if mentioned.get(name) in ("ignore", "weights"):
