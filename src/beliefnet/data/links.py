@@ -6,6 +6,7 @@ import numpy as np
 
 from beliefnet.core.types import Codes, Floats, Indexes
 from beliefnet.data.bins import Histogram
+from beliefnet.kernels.links import SUMS, link_gains
 
 MOST_STATES = 20  # of a discrete column that is looked at
 _MOST_ROWS, _MOST_CELLS = 10_000, 2_000_000
@@ -25,33 +26,26 @@ class Links:
         """`codes` are columns x rows. Many of either are thinned to bound the work."""
         length = codes.shape[1]
         most = min(_MOST_ROWS, max(_MOST_CELLS // int(sizes.sum()), 500))
-        self._rows = np.random.default_rng(0).permutation(length)[:most]
-        self._weights = np.ones(len(self._rows)) if weights is None else weights[self._rows]
-        self._starts = np.cumsum(sizes) - sizes
-        states = np.concatenate([np.arange(size) for size in sizes])
-        self._indicators = (states == np.repeat(codes[:, self._rows], sizes, axis=0).T) * 1.0
+        rows: slice | Indexes = slice(None)
+        if length > most:
+            rows = np.random.default_rng(0).permutation(length)[:most]
+        self._rows, self._sizes = rows, sizes.astype(np.int64)
+        self._codes = np.array(codes[:, rows], dtype=np.int16, order="C")
+        self._weights = np.ones(min(length, most)) if weights is None else weights[rows]
 
     def gains(self, numbers: Floats, histogram: Histogram) -> Gains:
         cuts = histogram.values[histogram.equal_shares(_COARSE_BINS)]
         values = numbers[self._rows]
         weights = np.where(np.isnan(values), 0.0, self._weights)
         values = np.where(weights > 0, values, histogram.values[0])
-        bins = np.searchsorted(cuts, values, side="right") == np.arange(len(cuts) + 1)[:, None]
-        values = values / (np.abs(values).max() or 1.0)
-        values = (values - values.mean()) / (values.std() or 1.0)
-        sums = (np.vstack([values, values**2, bins]) * weights) @ self._indicators
-        counts = sums[2:].sum(axis=0)
-        by_state = np.vstack([sums[0], sums[1], counts])
-        pooled = self._by_column(by_state)
-        penalty = np.log(np.maximum(pooled[2], 1.0)) / 2 * (self._by_column(counts > 0) - 1)
-        binned = self._by_column(_log_likelihood(sums[2:]))
-        binned -= _log_likelihood(self._by_column(sums[2:]))
-        gaussian = self._by_column(_normal_log_likelihood(*by_state))
-        gaussian -= _normal_log_likelihood(*pooled)
-        return Gains(binned - len(cuts) * penalty, gaussian - 2 * penalty)
-
-    def _by_column(self, by_state: Floats) -> Floats:
-        return np.add.reduceat(by_state * 1.0, self._starts, axis=-1)
+        bins = (values >= cuts[:, None]).sum(0, dtype=np.int64)
+        values /= np.abs(values).max() or 1.0
+        values -= values.sum() / len(values)
+        values /= np.sqrt(np.square(values).sum() / len(values)) or 1.0
+        sums = np.empty((self._sizes.max() + 1, SUMS + len(cuts) + 1))
+        gains = np.empty((2, len(self._sizes)))
+        link_gains(self._codes, self._sizes, values, bins, weights, sums, gains)
+        return Gains(*gains)
 
 
 def telling_starts(
@@ -97,9 +91,3 @@ def _log_likelihood(counts: Floats) -> Floats:
     """Of counts along the first axis, under their own frequencies."""
     totals = np.maximum(counts.sum(axis=0), 1e-300)
     return (counts * np.log(np.maximum(counts / totals, 1e-300))).sum(axis=0)
-
-
-def _normal_log_likelihood(sums: Floats, squares: Floats, counts: Floats) -> Floats:
-    """Up to a constant for each case. One imagined case of unit variance keeps it finite."""
-    scatter = np.maximum(squares - sums**2 / np.maximum(counts, 1e-300), 0.0)
-    return -counts / 2 * np.log((scatter + 1) / (counts + 1))

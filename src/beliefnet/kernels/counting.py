@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from beliefnet.kernels.bit_sets import LANES as LANES
-from beliefnet.kernels.bit_sets import intersect, weigh
+from beliefnet.kernels.intrinsics import LANES as LANES
+from beliefnet.kernels.intrinsics import intersect, weigh
 from beliefnet.kernels.compile import kernel
 
 Integers = NDArray[np.int64]

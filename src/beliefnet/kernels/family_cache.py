@@ -103,12 +103,14 @@ def choose_neighbours(
     witnesses: Integers,
     wanted: NDArray[np.bool_],
     least: int,
-) -> None:
+) -> int:
     """Mark the neighbours of the families from `first` on; the child stands for the family itself.
 
-    A parent that gains nothing beside either of two subsets of a family's parents hardly ever
-    gains beside all of them, and is left out. Only families from `witnesses[child]` on tell that.
+    A parent that gains nothing beside all but one of a family's many parents hardly ever gains
+    beside them all, and is left out. Only the smaller families from `witnesses[child]` on tell
+    that. Returns the most parents that a family has.
     """
+    widest = 0
     for line in range(len(wanted)):
         family = first + line
         child, parents, marks = directory.children[family], graph.parents[family], wanted[line]
@@ -127,7 +129,8 @@ def choose_neighbours(
             marks[variable] = (marks[variable] | tries_all) & addable[child, variable] & has_room
         for place in range(width):
             marks[parents[place]] = removable[child, parents[place]]
-        marks[child] = True
+        marks[child], widest = True, max(widest, width)
+    return widest
 
 
 @kernel(borrows=True)

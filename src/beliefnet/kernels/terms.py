@@ -1,6 +1,6 @@
-"""Which tables a batch of discrete families needs counted, given the terms that are known.
+"""Which tables a batch of families needs counted, given the terms that are known.
 
-A family's score is a term of its set of variables less a term of its set of parents. Many families
+A discrete family's score is a term of its set of variables less a term of its set of parents. Many families
 share each set, whichever member is the child, so a term is worked out once and found by a key.
 """
 
@@ -13,10 +13,10 @@ from beliefnet.kernels.compile import kernel
 from beliefnet.kernels.family_cache import find_slot
 
 Integers = NDArray[np.int64]
-MEMBER, WHOLE, PARENTS = range(3)  # the lines of `Terms.words`
+MEMBER, WHOLE, PARENTS = range(3)  # the lines of `Directory.words`
 
 
-class Terms(NamedTuple):
+class Directory(NamedTuple):
     """A key is the exclusive or of the members' words and one for the child's kind of prior."""
 
     words: Integers  # 3 x variables
@@ -25,29 +25,27 @@ class Terms(NamedTuple):
     counters: Integers  # the terms, and how many of them have a slot
 
 
-class Plan(NamedTuple):
-    members: Integers  # a line for each family: (*parents, child), padded with -1
-    tables: Integers  # 6 x tables: owner, toggled, start, child, and the two new terms or 0
-    entries: Integers  # 4 x wanted entries: flat position, the two terms, parameters
-
-
 @kernel(borrows=True)
 def plan_tables(
-    terms: Terms,
+    directory: Directory,
     sizes: Integers,
     children: Integers,
     parents: Integers,
     wanted: NDArray[np.bool_],
     most_cells: float,
     most_added_cells: float,
-    plan: Plan,
+    members: Integers,
+    tables: Integers,
+    entries: Integers,
 ) -> tuple[int, int, int]:
     """Returns the numbers of tables and of entries, and the cells of the largest family.
 
-    An entry whose table would be too large is left out.
+    A line of `members` becomes `(*parents, child)`, padded with -1. The lines of `tables` get the
+    family, the toggled variable, the first cell, the child, and the two terms, or 0 for a known
+    one. Those of `entries` get the flat position in `wanted`, the two terms, and the parameters;
+    an entry whose table would be too large is left out.
     """
-    words, keys, slots, counters = terms
-    members, tables, entries = plan
+    words, keys, slots, counters = directory
     for term in range(counters[1], counters[0]):
         slots[find_slot(slots, keys, keys[term])] = term
     known, table, entry, largest = counters[0], 0, 0, 0

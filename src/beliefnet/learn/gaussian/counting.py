@@ -1,53 +1,48 @@
 """The moments that a search asks of a chunk of complete rows."""
 
-from collections.abc import Sequence
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from beliefnet.core.moments import Moments
-from beliefnet.core.parallel import parallel_map
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Indexes
 from beliefnet.core.variable import Schema
-from beliefnet.kernels.moments import add_split_terms
-from beliefnet.local.leaves import cell_of
+from beliefnet.kernels.intrinsics import LANES
+from beliefnet.kernels.moments import ROWS_AT_ONCE, Scratch, count_splits
 
 
-class Request(NamedTuple):
-    """The moments of some continuous variables in each cell of some discrete ones.
+class Splits(NamedTuple):
+    """Families with one parent more or none, as `count_splits` takes them."""
 
-    With `extras`, the cells are split by each of those in turn, and the results laid end to end.
-    """
-
-    parents: Sequence[int]
-    slots: Indexes
-    extras: Indexes | None = None
+    bases: Indexes
+    extras: Indexes
+    starts: Indexes
+    width: int  # the most continuous variables in one
 
 
-def count_moments(rows: Rows, schema: Schema, requests: Sequence[Request]) -> list[Moments]:
-    return parallel_map(lambda request: _count(rows, schema, request), requests)
+def whole_moments(rows: Rows) -> Moments:
+    return Moments.of_rows(rows.numbers, rows.weights)
 
 
-def _count(rows: Rows, schema: Schema, request: Request) -> Moments:
-    parents, slots, extras = list(request.parents), request.slots, request.extras
-    sizes = schema.sizes[parents].tolist()
-    cells, values = cell_of(sizes, rows.codes[schema.slots[parents]]), rows.numbers[slots]
-    whole = Moments.of_rows(values, rows.weights, cells, prod(sizes))
-    if extras is None:
-        return whole
-    centred = np.vstack([np.ones(len(rows)), values - whole.means.T[:, cells]])
-    left, right = np.triu_indices(len(centred))
-    terms = np.empty((len(rows), len(left)))
-    np.multiply((centred * rows.weights)[left], centred[right], out=terms.T)
-    states = schema.sizes[extras]
-    counts = states * len(whole)
-    splits = np.column_stack([schema.slots[extras], states, counts.cumsum() - counts])
-    sums = np.zeros((counts.sum(), len(left)))
-    add_split_terms(terms, cells, np.require(rows.codes, requirements=["C", "W"]), splits, sums)
-    square = np.empty((len(sums), len(centred), len(centred)))
-    square[:, left, right] = square[:, right, left] = sums
-    unsplit = np.tile(np.arange(len(whole)), len(extras)).repeat(states.repeat(len(whole)))
-    totals = square[:, 0, 0].copy()
-    return Moments.from_sums(totals, square[:, 0, 1:], square[:, 1:, 1:], whole.means[unsplit])
+def split_moments(rows: Rows, schema: Schema, splits: Splits) -> Moments:
+    """Of each leaf. Where a family has fewer values than the widest, the first are zeros."""
+    leaves, width = int(splits.starts[-1]), splits.width
+    stride = (width + 1) * (width + 2) // 2 + LANES
+    scratch = Scratch(
+        np.empty(len(rows), np.uint32),
+        np.empty(leaves, np.int64),
+        np.empty(width, np.int64),
+        np.empty((width, ROWS_AT_ONCE)),
+        _aligned(np.zeros(ROWS_AT_ONCE * stride + LANES)),
+        _aligned(np.empty(2 * leaves * stride + LANES)),
+    )
+    found = Moments.zeros(leaves, width)
+    arrays = [a if a.flags.carray else a.copy() for a in (rows.codes, rows.numbers, rows.weights)]
+    results = found.weights, found.means, found.scatters
+    count_splits(*arrays, schema.slots, schema.sizes, *splits[:3], scratch, *results)
+    return found
+
+
+def _aligned(room):
+    return room[-room.ctypes.data // 8 % LANES :]

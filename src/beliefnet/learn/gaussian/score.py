@@ -1,10 +1,5 @@
 """BGe or BIC of continuous children with parents of both kinds, for the searches."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from math import prod
-from typing import NamedTuple
-
 import numpy as np
 
 from beliefnet.core.moments import Moments
@@ -12,159 +7,117 @@ from beliefnet.core.parallel import parallel_map, spans
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.data.cases import Cases
 from beliefnet.kernels.gaussian_scores import SPARE_LINES, Cells, score_neighbours
-from beliefnet.learn.gaussian.counting import Request, count_moments
+from beliefnet.kernels.terms import MEMBER, PARENTS, WHOLE
+from beliefnet.learn.gaussian.counting import Splits, split_moments, whole_moments
 from beliefnet.learn.gaussian.leaf import LinearPrior, bge_cells, bic_cells, leaf_scores
 from beliefnet.learn.problem import Problem
-from beliefnet.learn.scores.family import Families
+from beliefnet.learn.scores.family import Families, random_words
+from beliefnet.learn.scores.terms import KnownTerms, Plan, groups
 
 _MOST_NUMBERS = 8_000_000  # in the scatter matrices of one pass over the cases
-_MOST_KEPT_NUMBERS = 16_000_000
+_GROUP_WORK = 1 << 20  # rows counted on one thread at a time; a leaf is worth `_LEAF_WORK`
+_LEAF_WORK = 200
 _ALWAYS_TRIED_LEAVES = 256
 _ANSWERABLE_CELLS = 1e6  # combinations of states in one exact answer that stay quick
 _SCORES_PER_CALL = 100_000
 
 
-class _Key(NamedTuple):
-    """Of the scatter matrices that many families share."""
-
-    parents: tuple[int, ...]  # the discrete ones
-    slots: tuple[int, ...] | None  # None: every continuous variable
-    ess: float
-
-
-class _Use(NamedTuple):
-    """A family's continuous neighbours, or else its score without one discrete parent."""
-
-    family: int
-    left_out: int | None
-
-
 class GaussianScore:
-    """A `FamilyScore`. Rows are read once for each set of discrete parents, and for each split."""
+    """A `FamilyScore`. Families with no discrete parent share one scatter matrix."""
 
     def __init__(self, problem: Problem, cases: Cases) -> None:
         assert problem.prior.gaussian is not None
-        self._schema, self._cases, self._prior = cases.schema, cases, problem.prior.gaussian
+        schema = self._schema = cases.schema
+        self._cases, self._prior = cases, problem.prior.gaussian
         self._is_bic, self._total = problem.score == "bic", cases.total
-        self._slots = np.append(np.where(self._schema.sizes, -1, self._schema.slots), -1)
-        self._ess = [self._prior.ess_of(child) for child in range(len(self._schema))]
-        states = self._schema.sizes[self._schema.discrete]
+        # The last entry of these is for padding.
+        self._slots = np.append(np.where(schema.sizes, -1, schema.slots), -1)
+        self._sizes = np.append(schema.sizes, 0)
+        self._ess = np.array([self._prior.ess_of(child) for child in range(len(schema))])
+        states = schema.sizes[schema.discrete]
         self._leaves_may_multiply = np.log(states).sum() > np.log(_ANSWERABLE_CELLS)
-        self._kept: dict[_Key, Cells] = {}
-        self._kept_numbers = 0
-        self._only_key = None  # where every family uses the same matrix
-        if not len(self._schema.discrete) and len(set(self._ess)) == 1:
-            self._only_key = _Key((), None, self._ess[0])
+        whole, slots = cases.sum(whole_moments), np.arange(len(schema.continuous))
+        self._wholes = {  # by a child for each ess
+            child: self._cells(whole, self._prior.of_cells(child, (), slots))
+            for child in {self._ess[v]: v for v in schema.continuous.tolist()}.values()
+        }
+        words = random_words(3, len(schema)).copy()
+        words[PARENTS] = words[WHOLE] ^ words[MEMBER]  # so a family has one term, its own
+        self._terms = KnownTerms(words, np.maximum(schema.sizes, 1))
 
     def neighbours(self, families: Families, wanted: Flags) -> Floats:
-        if self._only_key is not None:
-            for _, cells in self._counted({self._only_key: 0}):
-                return _linear_neighbours(cells, families, wanted)
-        scores = np.full(wanted.shape, -np.inf)
-        self._keep_or_drop_parents(families, wanted, scores)
-        self._add_discrete_parents(families, wanted, scores)
+        children, parents = families
+        if len(self._wholes) == 1 and not len(self._schema.discrete):
+            return _linear_neighbours(*self._wholes.values(), families, wanted)
+        continuous, scores = self._schema.continuous, np.full(wanted.shape, -np.inf)
+        is_split = self._sizes[parents].any(1)
+        for child, cells in self._wholes.items():
+            (which,) = (~is_split & (self._ess[children] == self._ess[child])).nonzero()
+            if len(which):
+                local = Families(self._slots[children[which]], self._slots[parents[which]])
+                asked = wanted[which].take(continuous, axis=1)
+                scores[which[:, None], continuous] = _linear_neighbours(cells, local, asked)
+        plan = self._terms.plan(families, wanted & self._are_counted(families), np.inf)
+        if plan.tables.shape[1] > 1:
+            self._work_out(plan)
+        scores.ravel()[plan.entries[0]] = self._terms.values[plan.entries[1]]
         return scores
 
-    def _keep_or_drop_parents(self, families: Families, wanted: Flags, scores: Floats) -> None:
-        """Also adds continuous parents."""
-        schema, uses = self._schema, defaultdict[_Key, list[_Use]](list)
-        children = families.children.tolist()
-        for family, (child, parents) in enumerate(zip(children, _lists(families), strict=True)):
-            left_out = [p for p in parents if schema.sizes[p] and wanted[family, p]]
-            for parent in (None, *left_out):
-                if key := self._key(child, [p for p in parents if p != parent]):
-                    uses[key].append(_Use(family, parent))
-        for key, cells in self._counted(
-            {key: children[own[0].family] for key, own in uses.items()}
-        ):
-            slots = self._slots_in(key)
-            places = np.full(len(schema) + 1, -1)
-            places[schema.continuous[slots]] = np.arange(len(slots))
-            which = np.array([use.family for use in uses[key]])
-            local = Families(places[families.children[which]], places[families.parents[which]])
-            is_whole = np.array([use.left_out is None for use in uses[key]])
-            asked = wanted[which[:, None], schema.continuous[slots]] & is_whole[:, None]
-            found = _linear_neighbours(cells, local, asked)
-            scores[which[is_whole, None], schema.continuous[slots]] = found[is_whole]
-            for line, child, use in zip(found, local.children, uses[key], strict=True):
-                if use.left_out is not None:
-                    scores[use.family, use.left_out] = line[child]
+    def _are_counted(self, families: Families) -> Flags:
+        """The neighbours that have discrete parents or lose them, and are not too large.
 
-    def _add_discrete_parents(self, families: Families, wanted: Flags, scores: Floats) -> None:
-        schema, requests, numbers, asking = self._schema, [], [], []
-        for family, parents in enumerate(_lists(families)):
-            child = int(families.children[family])
-            discrete, slots = self._parts(child, parents)
-            leaves = schema.sizes * float(prod(schema.sizes[discrete].tolist()))
-            is_tried = (
-                wanted[family] & (leaves > 0) & (leaves <= self._most_leaves(child, discrete))
-            )
-            is_tried &= leaves * len(slots) ** 2 <= _MOST_NUMBERS
-            is_tried[discrete] = False
-            extras = np.flatnonzero(is_tried)
-            costs = leaves[extras] * (len(slots) + 1) ** 2
-            for part in _batches(costs.tolist()):
-                requests.append(Request(discrete, slots, extras[part]))
-                numbers.append(costs[part].sum())
-                asking.append((family, child, parents, extras[part], leaves[extras[part]]))
-        for part in _batches(numbers):
-            counted = self._cases.sum(count_moments, schema, requests[part])
-            for (family, child, parents, extras, leaves), moments in zip(
-                asking[part], counted, strict=True
-            ):
-                each = leaf_scores(
-                    self._cells(moments, self._prior.of_splits(child, parents, extras))
-                )
-                scores[family, extras] = np.add.reduceat(
-                    each, (leaves.cumsum() - leaves).astype(int)
-                )
-
-    def _most_leaves(self, child: int, discrete: list[int]) -> float:
-        """That one more discrete parent may make; a single parent is limited by the cases alone.
-
-        An exact answer may need every combination of the leaves of the continuous nodes.
+        A single parent is limited by the cases alone. An exact answer may need every combination
+        of the leaves of the continuous nodes.
         """
-        most = self._total + self._ess[child]
-        if discrete and self._leaves_may_multiply:
-            most = min(most, _ANSWERABLE_CELLS ** (1 / len(self._schema.continuous)))
-        return max(most, _ALWAYS_TRIED_LEAVES)
+        children, parents = families
+        sizes = self._sizes[parents]
+        leaves, is_split = np.maximum(sizes, 1.0).prod(1), sizes.any(1)
+        most = self._total + self._ess[children]
+        if self._leaves_may_multiply:
+            share = _ANSWERABLE_CELLS ** (1 / len(self._schema.continuous))
+            most = np.minimum(most, np.where(is_split, share, np.inf))
+        room = _MOST_NUMBERS / ((self._slots[parents] >= 0).sum(1) + 1) ** 2
+        most = np.minimum(np.maximum(most, _ALWAYS_TRIED_LEAVES), room)
+        counted = leaves[:, None] * self._sizes <= most[:, None]
+        counted[np.arange(len(parents))[:, None], parents] = True
+        counted &= ((self._sizes > 0) | is_split[:, None]) & (leaves <= room)[:, None]
+        return counted[:, :-1]
 
-    def _parts(self, child: int, parents: list[int]) -> tuple[list[int], Indexes]:
-        """The discrete parents, and the slots of the others and of the child."""
-        slots = self._slots[[*parents, child]]
-        return [parent for parent in parents if self._slots[parent] < 0], slots[slots >= 0]
+    def _work_out(self, plan: Plan) -> None:
+        owners, toggled, _, children, terms, _ = plan.tables[:, :-1]
+        bases = plan.members[owners, : np.count_nonzero(plan.members.max(0) >= 0)]
+        is_toggled = bases == toggled[:, None]
+        extras = np.where(is_toggled.any(1), -1, toggled)
+        is_removal = (extras < 0) & (toggled != children)
+        bases[is_toggled & is_removal[:, None]] = -1
+        leaves = plan.tables[2, 1:] - plan.tables[2, :-1]
+        order = is_removal.argsort(kind="stable")  # which leaves equal bases adjacent
+        for child in self._wholes:
+            if len(own := order[self._ess[children[order]] == self._ess[child]]):
+                found = self._scores(child, bases[own], extras[own], leaves[own])
+                self._terms.values[terms[own]] = found
 
-    def _key(self, child: int, parents: list[int]) -> _Key | None:
-        discrete, slots = self._parts(child, parents)
-        for columns in (None, tuple(slots.tolist())):
-            key = _Key(tuple(sorted(discrete)), columns, self._ess[child])
-            if not discrete or self._numbers_in(key) <= _MOST_NUMBERS:
-                return key
-        return None
+    def _scores(self, child: int, bases: Indexes, extras: Indexes, leaves: Indexes) -> Floats:
+        """Of families with the ess of `child`."""
+        slots = self._slots[np.concatenate([extras[:, None], bases], axis=1)]
+        is_value = slots >= 0
+        widths = is_value.sum(1)
+        width = int(widths.max())
+        slots = slots[np.arange(len(slots))[:, None], is_value.argsort(1, kind="stable")[:, -width:]]
+        families = np.concatenate([bases, extras[:, None]], axis=1)
+        starts = np.concatenate([[0], leaves.cumsum()])
 
-    def _slots_in(self, key: _Key) -> Indexes:
-        every = key.slots is None
-        return np.arange(len(self._schema.continuous)) if every else np.array(key.slots)
+        def score(span: slice) -> Floats:
+            own = starts[span.start : span.stop + 1] - starts[span.start]
+            splits = Splits(bases[span], extras[span], own, width)
+            moments = self._cases.sum(split_moments, self._schema, splits)
+            cells = self._cells(moments, self._prior.of_families(child, families[span], slots[span]))
+            return np.add.reduceat(leaf_scores(cells, widths[span].repeat(leaves[span])), own[:-1])
 
-    def _numbers_in(self, key: _Key) -> int:
-        width = len(self._schema.continuous if key.slots is None else key.slots)
-        return prod(self._schema[parent].size for parent in key.parents) * width**2
-
-    def _counted(self, children: dict[_Key, int]) -> Iterator[tuple[_Key, Cells]]:
-        """The cells of each key, which comes with one of the children that use it."""
-        kept = self._kept
-        new = [key for key in children if key not in kept]
-        yield from [(key, kept[key]) for key in children if key in kept]
-        for part in _batches([self._numbers_in(key) for key in new]):
-            requests = [Request(key.parents, self._slots_in(key)) for key in new[part]]
-            counted = self._cases.sum(count_moments, self._schema, requests)
-            if self._kept_numbers > _MOST_KEPT_NUMBERS:
-                self._kept, self._kept_numbers = {}, 0
-            for key, request, moments in zip(new[part], requests, counted, strict=True):
-                prior = self._prior.of_cells(children[key], key.parents, request.slots)
-                self._kept[key] = cells = self._cells(moments, prior)
-                self._kept_numbers += moments.scatters.size
-                yield key, cells
+        if (rows := self._cases.resident) is None:
+            return np.concatenate([*map(score, groups(starts, _MOST_NUMBERS // width**2))])
+        work = starts * _LEAF_WORK + np.arange(len(starts)) * min(len(rows), _GROUP_WORK // 16)
+        return np.concatenate(parallel_map(score, groups(work, _GROUP_WORK)))
 
     def _cells(self, moments: Moments, prior: LinearPrior) -> Cells:
         return bic_cells(moments, prior, self._total) if self._is_bic else bge_cells(moments, prior)
@@ -185,17 +138,3 @@ def _linear_neighbours(cells: Cells, families: Families, wanted: Flags) -> Float
 
     parallel_map(score, spans(len(children), 1 + _SCORES_PER_CALL // (width * len(cells.cases))))
     return scores
-
-
-def _lists(families: Families) -> list[list[int]]:
-    return [[parent for parent in line if parent >= 0] for line in families.parents.tolist()]
-
-
-def _batches(numbers: Sequence[float]) -> Iterator[slice]:
-    """Consecutive runs of about `_MOST_NUMBERS` in all."""
-    start, total = 0, 0.0
-    for end, count in enumerate(numbers, 1):
-        total += count
-        if total >= _MOST_NUMBERS or end == len(numbers):
-            yield slice(start, end)
-            start, total = end, 0.0

@@ -2,22 +2,21 @@
 
 from copy import copy
 from functools import cached_property
-from itertools import pairwise
 from math import log
 from typing import Self
 
 import numpy as np
 
-from beliefnet.core.limits import MAX_TABLE_CELLS
 from beliefnet.core.parallel import parallel_map
 from beliefnet.core.settings import thread_count
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.data.cases import Cases
 from beliefnet.kernels.table_scores import AT_ONCE, score_tables
-from beliefnet.kernels.terms import PARENTS, WHOLE, Plan, Terms, plan_tables
+from beliefnet.kernels.terms import PARENTS, WHOLE
 from beliefnet.learn.counting import NeighbourCounter, Tables, count_unit
 from beliefnet.learn.problem import Problem
-from beliefnet.learn.scores.family import Families, grown, random_words
+from beliefnet.learn.scores.family import Families, random_words
+from beliefnet.learn.scores.terms import KnownTerms, Plan, groups
 
 # A search adds no parent that makes a table larger than this many cells for each case.
 CELLS_PER_CASE = 4
@@ -26,7 +25,6 @@ _GROUP_CELLS = 1 << 17  # counted and scored together, within the cache
 _LEAST_SHARED_CELLS = 1 << 14  # less is done before another thread wakes
 _PASS_CELLS = 1 << 22  # asked of chunks in one pass
 _MOST_CHARGED_CASES = 100_000  # more cases do not buy a weaker search
-_MOST_TERMS = 1 << 20  # then all are forgotten
 _LEAST_PRIOR = 1e-300
 _NOTHING = np.empty(0)
 
@@ -62,29 +60,17 @@ class DiscreteScore:
         return self._changed(cell_limit=cells)
 
     def neighbours(self, families: Families, wanted: Flags) -> Floats:
-        count, (children, parents) = np.count_nonzero(wanted), families
-        self._reserve_terms(2 * count)
-        lines = np.empty((10, count + 1), dtype=np.int64)
-        members = np.empty((len(children), parents.shape[1] + 1), dtype=np.int64)
-        tables, entries, largest = plan_tables(
-            self._terms,
-            self._schema.sizes,
-            *map(np.ascontiguousarray, (children, parents, wanted)),
-            float(MAX_TABLE_CELLS),
-            self.cell_limit,
-            Plan(members, lines[:6], lines[6:]),
-        )
-        if tables:
-            self._work_out(members, lines[:6, : tables + 1], largest)
-        places, wholes, parts, parameters = lines[6:, :entries]
-        scores = self._values[wholes] - self._values[parts]
+        plan = self._terms.plan(families, wanted, self.cell_limit)
+        if plan.tables.shape[1] > 1:
+            self._work_out(plan)
+        places, wholes, parts, parameters = plan.entries
+        scores = self._terms.values[wholes] - self._terms.values[parts]
         result = np.full(wanted.shape, -np.inf)
         result.ravel()[places] = scores - self._price * parameters if self._price else scores
         return result
 
-    def _work_out(self, members: Indexes, planned: Indexes, largest: int) -> None:
-        """The new terms of the tables of a `Plan`."""
-        owners, toggled, starts, children, cell_terms, row_terms = planned
+    def _work_out(self, plan: Plan) -> None:
+        members, (owners, toggled, starts, children, cell_terms, row_terms), _, largest = plan
         cells = starts[1:] - starts[:-1]
         rows = min(self._total, _MOST_CHARGED_CASES)
         self.work += int(starts[-1]) + rows * int(np.minimum(cells, 500).sum()) / 1000
@@ -115,19 +101,19 @@ class DiscreteScore:
                 cell_terms[span],
                 row_terms[span],
                 np.empty((2, 4 * counts.starts[-1] + AT_ONCE + 2)),
-                self._values,
+                self._terms.values,
             )
 
         if self._counter is None:
-            for span in _groups(starts, _PASS_CELLS):
+            for span in groups(starts, _PASS_CELLS):
                 score(span)
         elif (work := int(starts[-1]) + len(cells) * self._table_cost) <= _LEAST_SHARED_CELLS:
             score(slice(0, len(cells)))
         else:
             threads = thread_count.get()
-            groups = -(-work // (_GROUP_CELLS * threads)) * threads
-            size = max(work // groups + 1, _LEAST_SHARED_CELLS)
-            parallel_map(score, _groups(starts + np.arange(len(starts)) * self._table_cost, size))
+            parts = -(-work // (_GROUP_CELLS * threads)) * threads
+            size = max(work // parts + 1, _LEAST_SHARED_CELLS)
+            parallel_map(score, groups(starts + np.arange(len(starts)) * self._table_cost, size))
 
     def _changed(self, **attributes: float) -> Self:
         score = copy(self)
@@ -144,21 +130,7 @@ class DiscreteScore:
             words[PARENTS] = words[PARENTS, (sizes[:, None] == sizes).argmax(1)]
         else:
             words[PARENTS] = words[WHOLE]
-        self._values = np.empty(1)
-        self._terms = Terms(
-            words, np.empty(1, np.int64), np.empty(0, np.int32), np.ones(2, np.int64)
-        )
-
-    def _reserve_terms(self, count: int) -> None:
-        if self._terms.counters[0] + count <= len(self._values):
-            return
-        if self._terms.counters[0] > _MOST_TERMS:
-            self._forget()
-        words, keys, _, counters = self._terms
-        room = 1 << max(int(counters[0] + count).bit_length(), 12)
-        counters[1] = 1
-        self._values = grown(self._values, room)
-        self._terms = Terms(words, grown(keys, room), np.full(2 * room, -1, np.int32), counters)
+        self._terms = KnownTerms(words, sizes)
 
     def _expert_counts(self, tables: Tables, children: Indexes) -> Floats:
         if not self._is_rough:
@@ -175,12 +147,3 @@ class DiscreteScore:
     def _imagined(self) -> NeighbourCounter:
         rows = self._prior.imagined_rows
         return NeighbourCounter(rows, self._schema, len(rows))
-
-
-def _groups(starts: Indexes, cells: int) -> list[slice]:
-    """Runs of tables with about `cells` cells each."""
-    if starts[-1] <= cells:
-        return [slice(0, len(starts) - 1)]
-    band = starts[:-1] // cells
-    cuts = np.flatnonzero(band[1:] != band[:-1]) + 1
-    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(band)])]

@@ -50,7 +50,7 @@ class FamilyCache:
 
     def clear(self) -> None:
         """Forget every family; the numbers given out so far mean nothing afterwards."""
-        self.size = 0
+        self.size = self._widest = 0
         self._networks: dict[Structure, Indexes] = {}
         self._witnesses = np.full(len(self._addable), 0 if self._guesses else _NEVER)
         self.graph = Graph(
@@ -106,7 +106,7 @@ class FamilyCache:
         return self._networks[structure].copy()
 
     def structure(self, network: Indexes) -> Structure:
-        lines = self.graph.parents[network].tolist()
+        lines = self.graph.parents[network, : self._widest + 1].tolist()
         structure = tuple([tuple(line[: line.index(-1)]) for line in lines])
         self._networks[structure] = network.copy()
         return structure
@@ -159,10 +159,10 @@ class FamilyCache:
         directory, first, problem = self._directory, self.size, self.problem
         wanted = np.empty((end - first, len(self._addable)), dtype=np.bool_)
         rules = self._addable, self._removable, problem.max_parents, self._witnesses
-        choose_neighbours(self.graph, directory, first, *rules, wanted, LEAST)
-        families = Families(
-            directory.children[first:end], self.graph.parents[first:end].astype(np.int64)
-        )
+        width = choose_neighbours(self.graph, directory, first, *rules, wanted, LEAST)
+        self._widest = max(self._widest, width)
+        parents = self.graph.parents[first:end, : width + 1].astype(np.int64)
+        families = Families(directory.children[first:end], parents)
         scores = self._score.neighbours(families, wanted)
         self._reserve_moves(self.graph.first_moves[first] + np.count_nonzero(wanted))
         prior = self._expected, log(problem.kappa)

@@ -1,6 +1,6 @@
-"""Operations on bit sets, as vector instructions: the compiler does badly on loops this short.
+"""Short loops as vector instructions, which the compiler does badly by itself.
 
-A bit set is a run of words in a contiguous array of any shape, given by its flat offset.
+Each works on runs of 64-bit words in contiguous arrays of any shape, given by their flat offsets.
 """
 
 from typing import Any
@@ -10,9 +10,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 8  # words in a vector; a bit set is a whole number of vectors
+LANES = 8  # words in a vector; a run is a whole number of vectors
 _WORD = ir.IntType(64)
-_VECTOR = ir.VectorType(_WORD, LANES)
+_VECTOR, _FLOATS = ir.VectorType(_WORD, LANES), ir.VectorType(ir.DoubleType(), LANES)
 
 
 class _Code:
@@ -45,7 +45,7 @@ class _Code:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def intersect(typing: Any, one: Any, at: Any, other: Any, to: Any, out: Any, on: Any, words: Any):  # type: ignore[no-untyped-def]
-    """Write the bits that two sets share, and tell whether there are any."""
+    """Write the bits that two bit sets share, and tell whether there are any."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         code = _Code(context, builder, signature, arguments)
@@ -58,6 +58,23 @@ def intersect(typing: Any, one: Any, at: Any, other: Any, to: Any, out: Any, on:
         return builder.icmp_unsigned("!=", ones, _WORD(0))
 
     return types.boolean(one, at, other, to, out, on, words), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_scaled(typing: Any, sums: Any, at: Any, numbers: Any, to: Any, factor: Any, words: Any):  # type: ignore[no-untyped-def]
+    """Add a multiple of a run of floats to another."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        code, floats = _Code(context, builder, signature, arguments), _FLOATS(None)
+        for lane in range(LANES):
+            floats = builder.insert_element(floats, arguments[4], _WORD(lane))
+        with code.vectors() as (index, _):
+            old, new = (builder.bitcast(code.load(which, index), _FLOATS) for which in (0, 2))
+            total = builder.fadd(old, builder.fmul(new, floats))
+            builder.store(builder.bitcast(total, _VECTOR), code.address(0, index), align=8)
+        return context.get_dummy_value()
+
+    return types.void(sums, types.int64, numbers, types.int64, factor, words), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
