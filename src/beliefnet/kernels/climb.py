@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.family_cache import REQUESTED, UNKNOWN, Graph
+from beliefnet.kernels.family_cache import Graph, request
 
 Integers = NDArray[np.int64]
 _REVISITS = 6  # in a row, for each possible reversal: then the equivalent networks are explored
@@ -72,13 +72,9 @@ def climb(
     next move needs a family that is not scored; then the likely moves after it are requested too.
     `scratch` is 6 x variables.
     """
-    count, requests = len(network), graph.requests
-    best_moves, best_undos, level_moves, level_undos = (
-        scratch[2],
-        scratch[3],
-        scratch[4],
-        scratch[5],
-    )
+    count = len(network)
+    best_moves, best_undos = scratch[2], scratch[3]
+    level_moves, level_undos = scratch[4], scratch[5]
     while True:
         _find_descendants(graph, network, scratch, below)
         best_gain, chosen, levels, idle = 0.0, -1, 0, counters[0]
@@ -115,11 +111,8 @@ def climb(
             for step in range(count):
                 child = (chosen + step) % count
                 for wanted in (moves[child], undos[child]):
-                    is_new = moves[child] >= 0 and wanted >= 0 and graph.targets[wanted] == UNKNOWN
-                    if is_new and requests[0] + 1 < len(requests):
-                        graph.targets[wanted] = REQUESTED
-                        requests[0] += 1
-                        requests[requests[0]] = wanted
+                    if moves[child] >= 0 and wanted >= 0:
+                        request(graph, wanted)
             return
         family = network[chosen] = graph.targets[move]
         counters[0] = after

@@ -14,13 +14,15 @@ from beliefnet.kernels.compile import kernel
 
 Integers = NDArray[np.int64]
 UNKNOWN, REQUESTED = -1, -2  # the target of a move that leads to no family yet
+MENTION_WORDS = 4
+_MANY_PARENTS = 3
 
 
 class Graph(NamedTuple):
     scores: NDArray[np.float64]  # by family, with the structure prior
     parents: NDArray[np.int16]  # by family, ascending and padded with -1
     first_moves: Integers  # by family, and the end of the last
-    mentions: Integers  # by family: bit v % 64 is set if v is a parent or in a move
+    mentions: Integers  # families x MENTION_WORDS; see `may_mention`
     variables: NDArray[np.int32]  # by move: v adds that parent, ~v removes it
     gains: NDArray[np.float64]  # by move
     targets: NDArray[np.int32]  # by move
@@ -34,6 +36,13 @@ class Directory(NamedTuple):
     keys: Integers  # by family
     children: Integers  # by family
     slots: NDArray[np.int32]  # open addressing, a power of two; -1 where free
+
+
+@kernel(inner=True, borrows=True)
+def may_mention(mentions: Integers, family: int, variable: int) -> int:
+    """0 only if the variable is neither a parent of the family nor in one of its moves."""
+    word = np.uint64(variable >> 6 & MENTION_WORDS - 1)
+    return mentions[np.uint64(family), word] >> (variable & 63) & 1
 
 
 @kernel(inner=True, borrows=True)
@@ -53,43 +62,69 @@ def _neighbour(directory: Directory, family: int, variable: int | np.int64) -> i
     return directory.slots[find_slot(directory.slots, directory.keys, key)]
 
 
+@kernel(inner=True, borrows=True)
+def _entered(directory: Directory, family: int, child: int, key: int) -> int:
+    """The family with this key, which is `family` if there was none."""
+    slot = find_slot(directory.slots, directory.keys, key)
+    if directory.slots[slot] < 0:
+        directory.slots[slot] = family
+        directory.keys[family], directory.children[family] = key, child
+    return np.int64(directory.slots[slot])  # type: ignore[return-value]
+
+
 @kernel(borrows=True)
-def enter(
-    directory: Directory,
-    parents: NDArray[np.int16],
-    count: int,
-    children: Integers,
-    bases: NDArray[np.int16],
-    toggled: Integers,
-    found: Integers,
-) -> int:
-    """Find each family, `bases[i]` with `toggled[i]` (-1: nothing); append those that are new."""
-    for line in range(len(children)):
-        own, width, pending = parents[count], 0, toggled[line]
-        for parent in bases[line]:
-            if pending >= 0 and (parent < 0 or parent > pending):
-                own[width], pending = pending, -1
-                width += 1
-            if parent < 0:
-                break
-            if parent == pending:
-                pending = -1
+def enter(graph: Graph, directory: Directory, count: int, lines: Integers, found: Integers) -> int:
+    """Find the family of each variable with its line of parents, and those that are requested.
+
+    New ones are appended to the `count` that there are. Returns the number then.
+    """
+    words, scored = directory.words, count
+    for child in range(len(lines)):
+        key = words[1, child]
+        for place in range(graph.parents.shape[1]):
+            parent = graph.parents[count, place] = lines[child, min(place, lines.shape[1] - 1)]
+            key ^= words[0, parent] if parent >= 0 else 0
+        found[child] = _entered(directory, count, child, key)
+        count += found[child] == count
+    for number in range(graph.requests[0]):
+        move, source, step = graph.requests[1 + number], 0, 1 << 24
+        while step:  # bisect for the family that has the move
+            if source + step < scored and graph.first_moves[source + step] <= move:
+                source += step
+            step >>= 1
+        toggled = max(graph.variables[move], ~graph.variables[move])
+        key = directory.keys[source] ^ words[0, toggled]
+        graph.targets[move] = _entered(directory, count, directory.children[source], key)
+        if graph.targets[move] < count:
+            continue
+        old, new, place = graph.parents[source], graph.parents[count], 0
+        is_waiting = graph.variables[move] >= 0
+        for slot in range(len(new)):
+            place += old[place] == toggled
+            if is_waiting and (old[place] < 0 or old[place] > toggled):
+                new[slot], is_waiting = toggled, False
             else:
-                own[width] = parent
-                width += 1
-        key = directory.words[1, children[line]]
-        for place in range(len(own)):
-            if place < width:
-                key ^= directory.words[0, own[place]]
-            else:
-                own[place] = -1
-        slot = find_slot(directory.slots, directory.keys, key)
-        if directory.slots[slot] < 0:
-            directory.slots[slot] = count
-            directory.keys[count], directory.children[count] = key, children[line]
-            count += 1
-        found[line] = directory.slots[slot]
+                new[slot] = old[place]
+                place += old[place] >= 0
+        count += 1
+    graph.requests[0] = 0
     return count
+
+
+@kernel(inner=True, borrows=True)
+def request(graph: Graph, move: int) -> None:
+    """Ask for the family that a move leads to, unless it is known or asked for, or many are."""
+    requests = graph.requests
+    if graph.targets[move] == UNKNOWN and requests[0] + 1 < len(requests):
+        graph.targets[move] = REQUESTED
+        requests[0] += 1
+        requests[requests[0]] = move
+
+
+@kernel(borrows=True)
+def fill_slots(slots: NDArray[np.int32], keys: Integers, first: int, end: int) -> None:
+    for place in range(first, end):
+        slots[find_slot(slots, keys, keys[place])] = place
 
 
 @kernel(borrows=True)
@@ -102,7 +137,6 @@ def choose_neighbours(
     most_parents: int,
     witnesses: Integers,
     wanted: NDArray[np.bool_],
-    least: int,
 ) -> int:
     """Mark the neighbours of the families from `first` on; the child stands for the family itself.
 
@@ -116,15 +150,15 @@ def choose_neighbours(
         child, parents, marks = directory.children[family], graph.parents[family], wanted[line]
         for variable in range(len(marks)):
             marks[variable] = False
-        width = heard = 0
+        width, is_heard = 0, False
         while parents[width] >= 0:
             smaller = _neighbour(directory, family, np.int64(parents[width]))
             width += 1
             if witnesses[child] <= smaller < first:
-                heard += 1
+                is_heard = True
                 for move in range(graph.first_moves[smaller], graph.first_moves[smaller + 1]):
                     marks[max(graph.variables[move], ~graph.variables[move])] = True
-        has_room, tries_all = width < most_parents, heard < 1 or width < least
+        has_room, tries_all = width < most_parents, not is_heard or width < _MANY_PARENTS
         for variable in range(len(marks)):
             marks[variable] = (marks[variable] | tries_all) & addable[child, variable] & has_room
         for place in range(width):
@@ -151,7 +185,9 @@ def store(
         child, parents = directory.children[family], graph.parents[family]
         own = total = scores[line, child]
         start = end = graph.first_moves[family]
-        place = mentions = 0
+        place, mentions = 0, graph.mentions[family]
+        for word in range(MENTION_WORDS):
+            mentions[word] = 0
         for variable in range(scores.shape[1]):
             is_parent = parents[place] == variable
             if not (is_parent or wanted[line, variable]) or variable == child:
@@ -161,7 +197,7 @@ def store(
             if is_parent:
                 place += 1
                 total += prior
-                mentions |= 1 << (variable & 63)
+                mentions[variable >> 6 & MENTION_WORDS - 1] |= 1 << (variable & 63)
             gain = scores[line, variable] - own + change if wanted[line, variable] else -np.inf
             if not gain > (-np.inf if is_parent else tolerance):
                 continue
@@ -174,11 +210,10 @@ def store(
         for move in range(start, end):
             listed = variables[move]
             variable = max(listed, ~listed)
-            mentions |= 1 << (variable & 63)
+            mentions[variable >> 6 & MENTION_WORDS - 1] |= 1 << (variable & 63)
             other = targets[move] = _neighbour(directory, family, np.int64(variable))
             if 0 <= other < family:
                 for back in range(graph.first_moves[other], graph.first_moves[other + 1]):
                     if variables[back] == ~listed:
                         targets[back] = family
-        graph.scores[family], graph.mentions[family] = total, mentions
-        graph.first_moves[family + 1] = end
+        graph.scores[family], graph.first_moves[family + 1] = total, end

@@ -29,25 +29,33 @@ class Cells(NamedTuple):
     prior_freedom: Floats  # alpha_w - n
     prior_scatters: Floats  # T
     prior_floors: Floats
-    variances: Floats  # by cell and variable: what BIC assumes in a cell with too few cases
+    variances: Floats  # by variable: what BIC assumes in a cell with too few cases
     penalty: float  # of BIC, for each parameter
 
 
 @kernel(borrows=True)
-def score_leaves(
-    cells: Cells, widths: Indexes, columns: Indexes, work: Floats, scores: Floats
-) -> None:
-    """In each cell, of the last of its `widths` last variables given the others.
-
-    `columns` counts from 0.
-    """
-    sums = work[0, _SUMS]
+def score_leaves(cells: Cells, columns: Indexes, work: Floats, scores: Floats) -> None:
+    """In each cell, of the last variable given all the others; `columns` counts from 0."""
+    size, sums = len(columns) - 1, work[0, _SUMS]
     for cell in range(len(scores)):
-        size = widths[cell] - 1
         sums[size] = 0.0
-        if cells.cases[cell] > 0 or len(cells.prior_cases) == 0:
-            _score(cells, cell, columns[len(columns) - size - 1 :], size, size, size + 1, work)
+        _score(cells, cell, columns, size, size, size + 1, work)
         scores[cell] = sums[size]
+
+
+@kernel(borrows=True)
+def score_families(
+    cells: Cells, starts: Indexes, widths: Indexes, columns: Indexes, work: Floats, scores: Floats
+) -> None:
+    """Like `score_leaves` on only the last `widths` variables, summed from each of `starts`."""
+    sums = work[0, _SUMS]
+    for family in range(len(scores)):
+        size = widths[family] - 1
+        own = columns[len(columns) - size - 1 :]
+        sums[size] = 0.0
+        for cell in range(starts[family], starts[family + 1]):
+            _score(cells, cell, own, size, size, size + 1, work)
+        scores[family] = sums[size]
 
 
 @kernel(borrows=True)
@@ -100,7 +108,7 @@ def _score(
         _regress(cells.scatters[cell], cells.floors[cell], columns, first, size, count, work[0])
     for place in range(first, count if is_bic else 0):
         parents = size + (place > size) - (place < size)
-        variance = cells.variances[cell, columns[size]]
+        variance = cells.variances[columns[size]]
         if cases > parents + 1.5:
             variance = squares[place] / cases
         sums[place] -= 0.5 * cases * (log(2 * pi * variance) + 1) + cells.penalty * (parents + 2)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.family_cache import REQUESTED, UNKNOWN, Graph
+from beliefnet.kernels.family_cache import Graph, request
 
 
 @kernel(borrows=True)
@@ -13,7 +13,6 @@ def add_parents(graph: Graph, ranks: NDArray[np.int64], networks: NDArray[np.int
 
     Both arrays are orders x variables. A variable whose next family is not scored requests it.
     """
-    requests = graph.requests
     for order in range(len(ranks)):
         rank, network = ranks[order], networks[order]
         for child in range(len(rank)):
@@ -25,8 +24,5 @@ def add_parents(graph: Graph, ranks: NDArray[np.int64], networks: NDArray[np.int
                 elif target >= 0:
                     network[child], move = target, graph.first_moves[target]
                 else:
-                    if target == UNKNOWN and requests[0] + 1 < len(requests):
-                        graph.targets[move] = REQUESTED
-                        requests[0] += 1
-                        requests[requests[0]] = move
+                    request(graph, move)
                     break

@@ -28,7 +28,7 @@ class Scratch(NamedTuple):
 
 @kernel(inner=True, borrows=True)
 def _multiply(
-    numbers: Floats, weights: Floats, first: int, width: int, stride: int, scratch: Scratch
+    numbers: Floats, units: Floats, weights: Floats, first: int, width: int, stride: int, scratch: Scratch
 ) -> None:
     """The products of the block of rows from `first` on, which has these `weights`."""
     row_cells, heaviest, columns, gaps, products, _ = scratch
@@ -36,10 +36,10 @@ def _multiply(
     for row in range(len(weights)):
         products[np.uint64(row * stride)] = weights[row]
     for i in range(width):
-        line, own = numbers[columns[i]], gaps[i]
+        line, unit, own = numbers[columns[i]], units[columns[i]], gaps[i]
         for row in range(len(weights)):
             at = np.uint64(first + row)
-            own[row] = line[at] - line[np.uint64(heaviest[row_cells[at]])]
+            own[row] = (line[at] - line[np.uint64(heaviest[row_cells[at]])]) * unit
             products[np.uint64(row * stride + 1 + i)] = weights[row] * own[row]
         for j in range(i + 1):
             other = gaps[j]
@@ -55,6 +55,7 @@ def count_splits(
     weights: Floats,
     slots: Integers,
     sizes: Integers,
+    units: Floats,
     bases: Integers,
     extras: Integers,
     starts: Integers,
@@ -63,11 +64,11 @@ def count_splits(
     means: Floats,
     scatters: Floats,
 ) -> None:
-    """Into zeros. Table t is of the family `bases[t]` with the parent `extras[t]`, unless that is -1.
+    """Into zeros. Table t is of the family `bases[t]` with the parent `extras[t]`, if not -1.
 
     A base is `(*parents, child)` with -1 anywhere; equal ones should be adjacent. The leaves start
     at `starts[t]`, a discrete extra being the fastest axis. The values end with the child, and a
-    continuous extra comes just before the others.
+    continuous extra comes just before the others. Each is multiplied by its slot of `units`.
     """
     row_cells, heaviest, columns, _, products, sums = scratch
     low = 0
@@ -104,7 +105,7 @@ def count_splits(
         for first in range(0, len(weights), ROWS_AT_ONCE):
             block = weights[first : first + ROWS_AT_ONCE]
             own = row_cells[first : first + ROWS_AT_ONCE]
-            _multiply(numbers, block, first, width, stride, scratch)
+            _multiply(numbers, units, block, first, width, stride, scratch)
             for row in range(len(block)):
                 add_scaled(sums, own[row] * stride, products, row * stride, 1.0, stride)
             for table in range(low, high):
@@ -115,10 +116,10 @@ def count_splits(
                         at = (offset + start + own[row] * count + states[row]) * stride
                         add_scaled(sums, at, products, row * stride, 1.0, stride)
                 elif extra >= 0:  # its squares wait in `totals`
-                    line = numbers[slots[extra]]
+                    line, unit = numbers[slots[extra]], units[slots[extra]]
                     for row in range(len(block)):
                         gap = line[np.uint64(first + row)] - line[np.uint64(heaviest[own[row]])]
-                        leaf = start + own[row]
+                        leaf, gap = start + own[row], gap * unit
                         add_scaled(sums, (offset + leaf) * stride, products, row * stride, gap, linear)
                         totals[np.uint64(leaf)] += block[row] * gap * gap
 
@@ -134,7 +135,7 @@ def count_splits(
                 place, scatter = width + 1, scatters[leaf]
                 for i in range(width):
                     shift = found[1 + i] / found[0]
-                    means[leaf, pad + i] = numbers[columns[i], heaviest[cell]] + shift
+                    means[leaf, pad + i] = numbers[columns[i], heaviest[cell]] * units[columns[i]] + shift
                     for j in range(i + 1):
                         value = found[place] - shift * found[1 + j]
                         scatter[pad + i, pad + j] = scatter[pad + j, pad + i] = value
@@ -142,7 +143,8 @@ def count_splits(
                 if extra >= 0 and not is_split:
                     crossed = sums[(offset + leaf) * stride :]
                     shift = crossed[0] / found[0]
-                    means[leaf, pad - 1] = numbers[slots[extra], heaviest[cell]] + shift
+                    origin = numbers[slots[extra], heaviest[cell]] * units[slots[extra]]
+                    means[leaf, pad - 1] = origin + shift
                     scatter[pad - 1, pad - 1] = squares - shift * crossed[0]
                     for j in range(width):
                         value = crossed[1 + j] - shift * found[1 + j]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.family_cache import REQUESTED, UNKNOWN, Graph
+from beliefnet.kernels.family_cache import Graph, may_mention, request
 
 Integers = NDArray[np.int64]
 Whole = int | np.int64  # a literal is passed as np.int64, or it would compile a second copy
@@ -58,7 +58,7 @@ def _choose_parents(
 
     The others available are those before the place `end`.
     """
-    variables, requests = graph.variables, graph.requests
+    variables = graph.variables
     variable, move = max(changed, ~changed), graph.first_moves[family]
     while move < graph.first_moves[family + 1] and variables[move] != changed:
         move += 1
@@ -72,10 +72,7 @@ def _choose_parents(
         return family
     while True:
         if graph.targets[move] < 0:
-            if graph.targets[move] == UNKNOWN and requests[0] + 1 < len(requests):
-                graph.targets[move] = REQUESTED
-                requests[0] += 1
-                requests[requests[0]] = move
+            request(graph, move)
             return _BLOCKED
         family = graph.targets[move]
         move = graph.first_moves[family]
@@ -105,7 +102,7 @@ def _adopt(graph: Graph, walk: Walk, variable: int, family: int) -> None:
 def _move(graph: Graph, walk: Walk, variable: int, goal: Whole, tolerance: float) -> float:
     """Move a variable toward the place `goal` or, if that is -1, to its best. Returns the gain."""
     order, ranks, network, scores = walk.order, walk.ranks, walk.network, graph.scores
-    mentions, home, bit = graph.mentions, ranks[variable], 1 << (variable & 63)
+    mentions, home, passed = graph.mentions, ranks[variable], walk.passed
     best_gain, best_place, best_family = 0.0, home, network[variable]
     for step in (-1, 1):
         last = goal
@@ -113,18 +110,22 @@ def _move(graph: Graph, walk: Walk, variable: int, goal: Whole, tolerance: float
             last = 0 if step < 0 else len(order) - 1
         family, gain, is_known, setbacks = network[variable], 0.0, True, 0
         for place in range(home + step, last + step, step):
-            other = order[place]
-            old = new = network[other]
+            other = order[np.uint64(place)]
+            old = new = passed[np.uint64(place)] = network[np.uint64(other)]
+            is_touched = may_mention(mentions, max(family, 0), other) & (family >= 0)
+            touches = may_mention(mentions, old, variable)
+            if not is_touched | touches and goal < 0:
+                continue
             own = family
-            if family >= 0 and mentions[family] >> (other & 63) & 1:
+            if is_touched:
                 changed = ~other if step < 0 else other
                 own = _choose_parents(graph, ranks, family, changed, place, tolerance)
-            if mentions[old] & bit and own != _REQUIRED:
+            if touches and own != _REQUIRED:
                 changed = variable if step < 0 else ~variable
                 new = _choose_parents(graph, ranks, old, changed, place, tolerance)
             if own == _REQUIRED or new == _REQUIRED:
                 break
-            walk.passed[place] = new
+            passed[place] = new
             is_known = is_known and own >= 0 and new >= 0
             if is_known and (own != family or new != old or goal >= 0):
                 change = scores[own] - scores[family] + scores[new] - scores[old]
@@ -154,7 +155,7 @@ def _kick(graph: Graph, walk: Walk, variable: int, tolerance: float) -> tuple[fl
     other, seen = variable, 0
     for child in range(len(walk.network)):
         family = walk.network[child]
-        if child == variable or graph.mentions[family] >> (variable & 63) & 1:
+        if child == variable or may_mention(graph.mentions, family, variable):
             for parent in graph.parents[family]:
                 if parent < 0:
                     break

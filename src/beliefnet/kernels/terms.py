@@ -22,7 +22,7 @@ class Directory(NamedTuple):
     words: Integers  # 3 x variables
     keys: Integers  # by term; term 0 is a spare
     slots: NDArray[np.int32]  # open addressing, a power of two; -1 where free
-    counters: Integers  # the terms, and how many of them have a slot
+    count: Integers  # of the terms, as its one entry
 
 
 @kernel(borrows=True)
@@ -45,10 +45,8 @@ def plan_tables(
     one. Those of `entries` get the flat position in `wanted`, the two terms, and the parameters;
     an entry whose table would be too large is left out.
     """
-    words, keys, slots, counters = directory
-    for term in range(counters[1], counters[0]):
-        slots[find_slot(slots, keys, keys[term])] = term
-    known, table, entry, largest = counters[0], 0, 0, 0
+    words, keys, slots, count = directory
+    known, table, entry, largest = count[0], 0, 0, 0
     tables[2, 0] = 0
     for family in range(len(children)):
         child, width, key = children[family], 0, 0
@@ -91,5 +89,5 @@ def plan_tables(
                 tables[2, table + 1] = tables[2, table] + int(cells)
                 largest = max(largest, int(family_cells))
                 table += 1
-    counters[0] = counters[1] = known
+    count[0] = known
     return table, entry, largest

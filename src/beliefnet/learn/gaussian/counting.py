@@ -6,7 +6,7 @@ import numpy as np
 
 from beliefnet.core.moments import Moments
 from beliefnet.core.rows import Rows
-from beliefnet.core.types import Indexes
+from beliefnet.core.types import Floats, Indexes
 from beliefnet.core.variable import Schema
 from beliefnet.kernels.intrinsics import LANES
 from beliefnet.kernels.moments import ROWS_AT_ONCE, Scratch, count_splits
@@ -25,7 +25,7 @@ def whole_moments(rows: Rows) -> Moments:
     return Moments.of_rows(rows.numbers, rows.weights)
 
 
-def split_moments(rows: Rows, schema: Schema, splits: Splits) -> Moments:
+def split_moments(rows: Rows, schema: Schema, units: Floats, splits: Splits) -> Moments:
     """Of each leaf. Where a family has fewer values than the widest, the first are zeros."""
     leaves, width = int(splits.starts[-1]), splits.width
     stride = (width + 1) * (width + 2) // 2 + LANES
@@ -40,9 +40,9 @@ def split_moments(rows: Rows, schema: Schema, splits: Splits) -> Moments:
     found = Moments.zeros(leaves, width)
     arrays = [a if a.flags.carray else a.copy() for a in (rows.codes, rows.numbers, rows.weights)]
     results = found.weights, found.means, found.scatters
-    count_splits(*arrays, schema.slots, schema.sizes, *splits[:3], scratch, *results)
+    count_splits(*arrays, schema.slots, schema.sizes, units, *splits[:3], scratch, *results)
     return found
 
 
-def _aligned(room):
+def _aligned(room: Floats) -> Floats:
     return room[-room.ctypes.data // 8 % LANES :]

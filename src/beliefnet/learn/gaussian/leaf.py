@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from beliefnet.core.moments import Moments
-from beliefnet.core.types import Floats, Indexes
+from beliefnet.core.types import Floats
 from beliefnet.kernels.linear_leaves import COLLINEAR, imaginary_factors, regress
 from beliefnet.local.leaves import Linear
 
@@ -20,7 +20,7 @@ class LinearPrior:
     """Imaginary cases of (*regressors, child) for each leaf."""
 
     regions: Moments  # weighted by the prior probability of each leaf, which is never 0
-    scales: Floats  # a variance above 0 by value, or leaf and value: the unit of what counts as constant
+    scales: Floats  # a positive variance for each value: the unit of what counts as constant
     ess: float
     informed: bool  # whether the child's moments are an expert's, and not just its column's
 
@@ -92,20 +92,16 @@ def _cells(
 
     arrays = [
         *(cases.weights, after.scatters, _floors(after, prior)),
-        *(before.weights, freedom, before.scatters, _floors(before, prior) if len(before) else before.means),
-        prior.scales + np.zeros_like(cases.means),
+        *(before.weights, freedom, before.scatters, _floors(before, prior), prior.scales),
     ]
     return Cells._make([*map(np.ascontiguousarray, arrays), 0.5 * log(max(total, 1.0))])
 
 
-def leaf_scores(cells: "Cells", widths: Indexes | None = None) -> Floats:
-    """With `widths`, a leaf has only so many of the last values."""
+def leaf_scores(cells: "Cells") -> Floats:
     from beliefnet.kernels.gaussian_scores import SPARE_LINES, score_leaves
 
-    count, width = cells.variances.shape
-    widths = np.full(count, width) if widths is None else widths
-    work, scores = np.empty((2, width + SPARE_LINES, width)), np.empty(count)
-    score_leaves(cells, widths, np.arange(width), work, scores)
+    width, scores = len(cells.variances), np.zeros(len(cells.cases))
+    score_leaves(cells, np.arange(width), np.empty((2, width + SPARE_LINES, width)), scores)
     return scores
 
 

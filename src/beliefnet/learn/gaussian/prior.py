@@ -24,8 +24,6 @@ _LEAST_SHARE = 1e-9  # of the uniform share: keeps a region that the expert rule
 _WIDEST = 1e75  # products of four such differences stay within floating point
 _TINY = 1e-250
 _MOST_LISTED_CELLS = 100_000
-_FEW_CONTINUOUS = 12
-_MOST_KEPT, _MOST_KEPT_NUMBERS = 1000, 10_000  # sets of parents, and numbers for each
 
 
 class GaussianPrior:
@@ -38,7 +36,6 @@ class GaussianPrior:
         nodes = () if expert is None else expert.nodes
         self._stated = {n.name: n for n in nodes if n.variable.is_continuous and n.has_numbers}
         self._expert = expert if self._stated else None
-        self._kept: dict[tuple[int, ...], Moments] = {}
         columns = cases.sum(_column_moments, self.schema)
         self._means, variances = columns.means[:, 0], columns.covariances[:, 0, 0]
         self.scales: Floats = np.where(variances > 0, variances, 1.0)
@@ -70,39 +67,17 @@ class GaussianPrior:
         sizes = self.schema.sizes[list(parents)].tolist()
         return self._of_partition(child, slots, list(parents), partial(cell_of, sizes), prod(sizes))
 
-    def of_families(self, child: int, families: Indexes, slots: Indexes) -> LinearPrior:
-        """`of_cells` for each line of both, end to end, with the `ess` of `child`.
-
-        Only the discrete variables of `families` count, and -1 is none.
-        """
-        sizes = np.append(self.schema.sizes, 0)[families]
-        leaves = np.maximum(sizes, 1).prod(1)
-        if self._expert is None:
-            overall, shares = self._overall, 1 / leaves
-            scatters = overall.scatters[0][slots[:, :, None], slots[:, None]] * shares[:, None, None]
-            each = (shares, overall.means[0][slots], scatters)
-            regions = Moments(*(one.repeat(leaves, axis=0) for one in each))
-        else:
-            lines = zip(families, sizes > 0, slots, strict=True)
-            regions = Moments.stacked(
-                [self._regions(tuple(line[kept].tolist()), own) for line, kept, own in lines]
-            )
-        scales = self.scales[slots].repeat(leaves, axis=0)
-        return LinearPrior(regions, scales, self.ess_of(child), False)
-
-    @cached_property
-    def _overall(self) -> Moments:
-        return self._regions((), np.arange(len(self.scales)))
-
-    def _regions(self, parents: tuple[int, ...], slots: Indexes) -> Moments:
-        """Where continuous variables are few, the moments of all serve many families."""
-        if len(self.scales) > _FEW_CONTINUOUS:
-            return self.of_cells(0, parents, slots).regions
-        if (regions := self._kept.get(parents)) is None:
-            regions = self.of_cells(0, parents, np.arange(len(self.scales))).regions
-            if regions.scatters.size <= _MOST_KEPT_NUMBERS and len(self._kept) < _MOST_KEPT:
-                self._kept[parents] = regions
-        return regions.select(slots)
+    def of_splits(self, child: int, parents: Sequence[int], extras: Indexes) -> LinearPrior:
+        """`of_family` with each discrete variable of `extras` as a last parent, end to end."""
+        if self._expert is not None:
+            each = [self.of_family(child, [*parents, extra]) for extra in extras.tolist()]
+            return replace(each[0], regions=Moments.stacked([one.regions for one in each]))
+        sizes = self.schema.sizes
+        cells = prod(np.maximum(sizes[list(parents)], 1).tolist()) * sizes[extras]
+        regressors = [parent for parent in parents if not sizes[parent]]
+        overall = self.of_family(child, regressors)
+        regions = overall.regions[np.zeros(cells.sum(), np.int64)] * np.repeat(1 / cells, cells)
+        return replace(overall, regions=regions)
 
     def ess_of(self, child: int) -> float:
         return self._ess if self.schema.names[child] in self._stated else self._unstated_ess

@@ -6,12 +6,13 @@ from beliefnet.core.moments import Moments
 from beliefnet.core.parallel import parallel_map, spans
 from beliefnet.core.types import Flags, Floats, Indexes
 from beliefnet.data.cases import Cases
-from beliefnet.kernels.gaussian_scores import SPARE_LINES, Cells, score_neighbours
+from beliefnet.kernels.gaussian_scores import SPARE_LINES, Cells, score_families, score_neighbours
 from beliefnet.kernels.terms import MEMBER, PARENTS, WHOLE
 from beliefnet.learn.gaussian.counting import Splits, split_moments, whole_moments
-from beliefnet.learn.gaussian.leaf import LinearPrior, bge_cells, bic_cells, leaf_scores
+from beliefnet.learn.gaussian.leaf import LinearPrior, bge_cells, bic_cells
 from beliefnet.learn.problem import Problem
 from beliefnet.learn.scores.family import Families, random_words
+from beliefnet.learn.scores.regions import Regions
 from beliefnet.learn.scores.terms import KnownTerms, Plan, groups
 
 _MOST_NUMBERS = 8_000_000  # in the scatter matrices of one pass over the cases
@@ -28,17 +29,17 @@ class GaussianScore:
     def __init__(self, problem: Problem, cases: Cases) -> None:
         assert problem.prior.gaussian is not None
         schema = self._schema = cases.schema
-        self._cases, self._prior = cases, problem.prior.gaussian
+        self._cases, self._regions, prior = cases, Regions(problem.prior), problem.prior.gaussian
         self._is_bic, self._total = problem.score == "bic", cases.total
         # The last entry of these is for padding.
         self._slots = np.append(np.where(schema.sizes, -1, schema.slots), -1)
         self._sizes = np.append(schema.sizes, 0)
-        self._ess = np.array([self._prior.ess_of(child) for child in range(len(schema))])
+        self._ess = np.array([prior.ess_of(child) for child in range(len(schema))])
         states = schema.sizes[schema.discrete]
         self._leaves_may_multiply = np.log(states).sum() > np.log(_ANSWERABLE_CELLS)
         whole, slots = cases.sum(whole_moments), np.arange(len(schema.continuous))
         self._wholes = {  # by a child for each ess
-            child: self._cells(whole, self._prior.of_cells(child, (), slots))
+            child: self._cells(whole, prior.of_cells(child, (), slots))
             for child in {self._ess[v]: v for v in schema.continuous.tolist()}.values()
         }
         words = random_words(3, len(schema)).copy()
@@ -57,13 +58,13 @@ class GaussianScore:
                 local = Families(self._slots[children[which]], self._slots[parents[which]])
                 asked = wanted[which].take(continuous, axis=1)
                 scores[which[:, None], continuous] = _linear_neighbours(cells, local, asked)
-        plan = self._terms.plan(families, wanted & self._are_counted(families), np.inf)
+        plan = self._terms.plan(families, wanted & self._are_counted(families, is_split), np.inf)
         if plan.tables.shape[1] > 1:
             self._work_out(plan)
         scores.ravel()[plan.entries[0]] = self._terms.values[plan.entries[1]]
         return scores
 
-    def _are_counted(self, families: Families) -> Flags:
+    def _are_counted(self, families: Families, is_split: Flags) -> Flags:
         """The neighbours that have discrete parents or lose them, and are not too large.
 
         A single parent is limited by the cases alone. An exact answer may need every combination
@@ -71,7 +72,7 @@ class GaussianScore:
         """
         children, parents = families
         sizes = self._sizes[parents]
-        leaves, is_split = np.maximum(sizes, 1.0).prod(1), sizes.any(1)
+        leaves = np.maximum(sizes, 1.0).prod(1)
         most = self._total + self._ess[children]
         if self._leaves_may_multiply:
             share = _ANSWERABLE_CELLS ** (1 / len(self._schema.continuous))
@@ -94,25 +95,27 @@ class GaussianScore:
         order = is_removal.argsort(kind="stable")  # which leaves equal bases adjacent
         for child in self._wholes:
             if len(own := order[self._ess[children[order]] == self._ess[child]]):
-                found = self._scores(child, bases[own], extras[own], leaves[own])
+                found = self._scores(self._ess[child], bases[own], extras[own], leaves[own])
                 self._terms.values[terms[own]] = found
 
-    def _scores(self, child: int, bases: Indexes, extras: Indexes, leaves: Indexes) -> Floats:
-        """Of families with the ess of `child`."""
+    def _scores(self, ess: float, bases: Indexes, extras: Indexes, leaves: Indexes) -> Floats:
         slots = self._slots[np.concatenate([extras[:, None], bases], axis=1)]
         is_value = slots >= 0
         widths = is_value.sum(1)
         width = int(widths.max())
         slots = slots[np.arange(len(slots))[:, None], is_value.argsort(1, kind="stable")[:, -width:]]
         families = np.concatenate([bases, extras[:, None]], axis=1)
-        starts = np.concatenate([[0], leaves.cumsum()])
+        starts, units = np.concatenate([[0], leaves.cumsum()]), self._regions.units
 
         def score(span: slice) -> Floats:
             own = starts[span.start : span.stop + 1] - starts[span.start]
             splits = Splits(bases[span], extras[span], own, width)
-            moments = self._cases.sum(split_moments, self._schema, splits)
-            cells = self._cells(moments, self._prior.of_families(child, families[span], slots[span]))
-            return np.add.reduceat(leaf_scores(cells, widths[span].repeat(leaves[span])), own[:-1])
+            moments = self._cases.sum(split_moments, self._schema, units, splits)
+            regions = self._regions.of(families[span], slots[span])
+            cells = self._cells(moments, LinearPrior(regions, np.ones(width), ess, False))
+            work, found = np.empty((2, width + SPARE_LINES, width)), np.empty(len(own) - 1)
+            score_families(cells, own, widths[span], np.arange(width), work, found)
+            return found + self._total * np.log(units[slots[span, -1]])
 
         if (rows := self._cases.resident) is None:
             return np.concatenate([*map(score, groups(starts, _MOST_NUMBERS // width**2))])

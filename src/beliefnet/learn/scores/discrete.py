@@ -4,6 +4,7 @@ from copy import copy
 from functools import cached_property
 from math import log
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,6 +28,8 @@ _PASS_CELLS = 1 << 22  # asked of chunks in one pass
 _MOST_CHARGED_CASES = 100_000  # more cases do not buy a weaker search
 _LEAST_PRIOR = 1e-300
 _NOTHING = np.empty(0)
+# Several scores of one learning run share the index of its coded cases.
+_COUNTERS: WeakKeyDictionary[Cases, NeighbourCounter] = WeakKeyDictionary()
 
 
 class DiscreteScore:
@@ -41,7 +44,9 @@ class DiscreteScore:
         if cases.resident is None:
             self._counters = cases.prepare(NeighbourCounter, problem.schema, self._total)
         else:
-            self._counter = NeighbourCounter(cases.resident, problem.schema, self._total)
+            if cases not in _COUNTERS:
+                _COUNTERS[cases] = NeighbourCounter(cases.resident, problem.schema, self._total)
+            self._counter = _COUNTERS[cases]
             self._table_cost = min(len(cases.resident) // 100, _LEAST_SHARED_CELLS // 8)  # in cells
         limit = min(max(CELLS_PER_CASE * self._total, LEAST_CELL_LIMIT), MOST_CELL_LIMIT)
         self.cell_limit = float(limit)

@@ -7,6 +7,7 @@ import numpy as np
 
 from beliefnet.core.limits import MAX_TABLE_CELLS
 from beliefnet.core.types import Flags, Indexes
+from beliefnet.kernels.family_cache import fill_slots
 from beliefnet.kernels.terms import Directory, plan_tables
 from beliefnet.learn.scores.family import Families, grown
 
@@ -28,7 +29,7 @@ class KnownTerms:
     def __init__(self, words: Indexes, sizes: Indexes) -> None:
         self._sizes, self.values = sizes, np.empty(1)
         self._directory = Directory(
-            words, np.empty(1, np.int64), np.empty(0, np.int32), np.ones(2, np.int64)
+            words, np.empty(1, np.int64), np.empty(0, np.int32), np.ones(1, np.int64)
         )
 
     def plan(self, families: Families, wanted: Flags, most_added_cells: float) -> Plan:
@@ -51,13 +52,14 @@ class KnownTerms:
         return Plan(members, lines[:6, : tables + 1], lines[6:, :entries], largest)
 
     def _reserve(self, count: int) -> None:
-        words, keys, _, counters = self._directory
-        if counters[0] + count <= len(keys):
+        words, keys, _, known = self._directory
+        if known[0] + count <= len(keys):
             return
-        counters[:] = counters[0] if counters[0] <= _MOST_TERMS else 1, 1
-        room, kept = 1 << max(int(counters[0] + count).bit_length(), 12), slice(counters[0])
-        self.values, keys = grown(self.values[kept], room), grown(keys[kept], room)
-        self._directory = Directory(words, keys, np.full(2 * room, -1, np.int32), counters)
+        kept = known[0] = int(known[0]) if known[0] <= _MOST_TERMS else 1
+        room = 1 << max((kept + count).bit_length(), 12)
+        self.values, keys = grown(self.values[:kept], room), grown(keys[:kept], room)
+        self._directory = Directory(words, keys, np.full(2 * room, -1, np.int32), known)
+        fill_slots(self._directory.slots, keys, 1, kept)
 
 
 def groups(starts: Indexes, cells: int) -> list[slice]:

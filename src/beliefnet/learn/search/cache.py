@@ -3,18 +3,17 @@
 from math import log
 
 import numpy as np
-from numpy.typing import NDArray
 
 from beliefnet.core.errors import LimitError
 from beliefnet.core.limits import MAX_TABLE_CELLS
-from beliefnet.core.parallel import spans
 from beliefnet.core.types import Flags, Floats, Indexes, Structure
 from beliefnet.kernels.family_cache import (
-    UNKNOWN,
+    MENTION_WORDS,
     Directory,
     Graph,
     choose_neighbours,
     enter,
+    fill_slots,
     store,
 )
 from beliefnet.learn.problem import Problem
@@ -26,7 +25,7 @@ MOST_REQUESTS = 1 << 12
 _SCORED_AT_ONCE = 1 << 19  # families x variables
 _BYTES_PER_MOVE = 16
 _NEVER = 1 << 62
-LEAST = 3
+_NO_LINES, _NONE = np.empty((0, 1), dtype=np.int64), np.empty(0, dtype=np.int64)
 
 
 class FamilyCache:
@@ -57,15 +56,13 @@ class FamilyCache:
             np.empty(0),
             np.empty((0, self._width), dtype=np.int16),
             np.zeros(1, dtype=np.int64),
-            np.empty(0, dtype=np.int64),
+            np.empty((0, MENTION_WORDS), dtype=np.int64),
             np.empty(0, dtype=np.int32),
             np.empty(0),
             np.empty(0, dtype=np.int32),
             np.zeros(MOST_REQUESTS + 1, dtype=np.int64),
         )
-        none = np.empty(0, dtype=np.int64)
-        slots = np.full(1 << 12, -1, dtype=np.int32)
-        self._directory = Directory(self._words, none, none, slots)
+        self._directory = Directory(self._words, _NONE, _NONE, np.empty(0, dtype=np.int32))
 
     def narrowed(self, candidates: Flags) -> "FamilyCache":
         """An empty cache that considers fewer arcs, so that each family costs less."""
@@ -84,7 +81,7 @@ class FamilyCache:
     @property
     def is_full(self) -> bool:
         moves = int(self.graph.first_moves[self.size])
-        return self.size * (2 * self._width + 56) + moves * _BYTES_PER_MOVE > CACHE_BYTES
+        return self.size * (2 * self._width + 80) + moves * _BYTES_PER_MOVE > CACHE_BYTES
 
     def make_room(self, network: Indexes) -> None:
         """If the cache is full, keep only the families of `network`, renumbering it in place."""
@@ -95,8 +92,8 @@ class FamilyCache:
 
     def network(self, structure: Structure) -> Indexes:
         if structure not in self._networks:
-            children, parents = Families.of(range(len(structure)), [*map(sorted, structure)])
-            network = self._find(children, parents.astype(np.int16), np.full(len(children), -1))
+            network, parents = Families.of(range(len(structure)), [*map(sorted, structure)])
+            self._find(parents, network)
             for child in np.flatnonzero(~np.isfinite(self.graph.scores[network])):
                 raise LimitError(
                     f"The parents that {self.problem.schema.names[child]!r} must start with make "
@@ -133,33 +130,23 @@ class FamilyCache:
 
     def serve(self) -> bool:
         """Score the families that a search has requested; false if there were none."""
-        graph = self.graph
-        moves = graph.requests[1 : 1 + graph.requests[0]]
-        if not len(moves):
+        if not self.graph.requests[0]:
             return False
-        graph.requests[0] = 0
-        graph.targets[moves] = UNKNOWN
-        sources = graph.first_moves[: self.size + 1].searchsorted(moves, "right") - 1
-        listed = graph.variables[moves].astype(np.int64)
-        children = self._directory.children[sources]
-        found = self._find(children, graph.parents[sources], np.maximum(listed, ~listed))
-        self.graph.targets[moves] = found
+        self._find(_NO_LINES, _NONE)
         return True
 
-    def _find(self, children: Indexes, bases: NDArray[np.int16], toggled: Indexes) -> Indexes:
-        self._reserve_families(self.size + len(children) + 1)
-        found = np.empty_like(children)
-        end = enter(self._directory, self.graph.parents, self.size, children, bases, toggled, found)
-        first = self.size
-        for span in spans(end - first, max(_SCORED_AT_ONCE // len(self._addable), 1)):
-            self._score_new(first + span.stop)
-        return found
+    def _find(self, parents: Indexes, found: Indexes) -> None:
+        self._reserve_families(self.size + len(parents) + int(self.graph.requests[0]) + 1)
+        end = enter(self.graph, self._directory, self.size, parents, found)
+        most = max(_SCORED_AT_ONCE // len(self._addable), 1)
+        while self.size < end:
+            self._score_new(min(self.size + most, end))
 
     def _score_new(self, end: int) -> None:
         directory, first, problem = self._directory, self.size, self.problem
         wanted = np.empty((end - first, len(self._addable)), dtype=np.bool_)
         rules = self._addable, self._removable, problem.max_parents, self._witnesses
-        width = choose_neighbours(self.graph, directory, first, *rules, wanted, LEAST)
+        width = choose_neighbours(self.graph, directory, first, *rules, wanted)
         self._widest = max(self._widest, width)
         parents = self.graph.parents[first:end, : width + 1].astype(np.int64)
         families = Families(directory.children[first:end], parents)
@@ -181,20 +168,10 @@ class FamilyCache:
             first_moves=grown(graph.first_moves, room + 1),
             mentions=grown(graph.mentions, room),
         )
-        children = grown(directory.children, room)
-        slots = np.full(2 << room.bit_length(), -1, dtype=np.int32)
-        self._directory = Directory(self._words, np.empty_like(children), children, slots)
-        old, nothing = slice(self.size), np.full(self.size, -1)
-        found = np.empty_like(nothing)
-        enter(
-            self._directory,
-            self.graph.parents,
-            0,
-            children[old],
-            graph.parents[old],
-            nothing,
-            found,
-        )
+        keys, children = grown(directory.keys, room), grown(directory.children, room)
+        slots = np.full(2 << (room - 1).bit_length(), -1, dtype=np.int32)
+        fill_slots(slots, keys, 0, self.size)
+        self._directory = Directory(self._words, keys, children, slots)
 
     def _reserve_moves(self, count: int) -> None:
         graph = self.graph

@@ -31,10 +31,12 @@ def random_orders(
     from those that may come next.
     """
     arrivals = rng.exponential(size=(len(structure), count)) + 1e-9
-    lines = list(arrivals)
+    # Single numbers are far quicker as floats than as arrays.
+    lines, later = (arrivals[:, 0].tolist(), max) if count == 1 else (list(arrivals), np.maximum)
     for child in topological_order(structure, [""] * len(structure)):
         if structure[child]:
-            lines[child] += reduce(np.maximum, [lines[parent] for parent in structure[child]])
+            lines[child] += reduce(later, [lines[parent] for parent in structure[child]])
+    arrivals = np.array(lines).reshape(arrivals.shape)
     if stage is not None:
         arrivals += stage[:, None] * (arrivals.max() + 1)
     return np.ascontiguousarray(arrivals.argsort(0, kind="stable").T)
