@@ -15,7 +15,6 @@ from beliefnet.kernels.compile import kernel
 Integers = NDArray[np.int64]
 UNKNOWN, REQUESTED = -1, -2  # the target of a move that leads to no family yet
 MENTION_WORDS = 4
-_MANY_PARENTS = 3
 
 
 class Graph(NamedTuple):
@@ -53,13 +52,6 @@ def find_slot(slots: NDArray[np.int32], keys: Integers, key: int) -> int:
     while slots[slot] >= 0 and keys[slots[slot]] != key:
         slot = (slot + 1) & mask
     return slot
-
-
-@kernel(inner=True, borrows=True)
-def _neighbour(directory: Directory, family: int, variable: int | np.int64) -> int:
-    """The family with this parent added or removed; -1 if it has not been entered."""
-    key = directory.keys[family] ^ directory.words[0, variable]
-    return directory.slots[find_slot(directory.slots, directory.keys, key)]
 
 
 @kernel(inner=True, borrows=True)
@@ -135,32 +127,21 @@ def choose_neighbours(
     addable: NDArray[np.bool_],
     removable: NDArray[np.bool_],
     most_parents: int,
-    witnesses: Integers,
     wanted: NDArray[np.bool_],
 ) -> int:
     """Mark the neighbours of the families from `first` on; the child stands for the family itself.
 
-    A parent that gains nothing beside all but one of a family's many parents hardly ever gains
-    beside them all, and is left out. Only the smaller families from `witnesses[child]` on tell
-    that. Returns the most parents that a family has.
+    Returns the most parents that a family has.
     """
     widest = 0
     for line in range(len(wanted)):
         family = first + line
         child, parents, marks = directory.children[family], graph.parents[family], wanted[line]
-        for variable in range(len(marks)):
-            marks[variable] = False
-        width, is_heard = 0, False
+        width = 0
         while parents[width] >= 0:
-            smaller = _neighbour(directory, family, np.int64(parents[width]))
             width += 1
-            if witnesses[child] <= smaller < first:
-                is_heard = True
-                for move in range(graph.first_moves[smaller], graph.first_moves[smaller + 1]):
-                    marks[max(graph.variables[move], ~graph.variables[move])] = True
-        has_room, tries_all = width < most_parents, not is_heard or width < _MANY_PARENTS
         for variable in range(len(marks)):
-            marks[variable] = (marks[variable] | tries_all) & addable[child, variable] & has_room
+            marks[variable] = addable[child, variable] & (width < most_parents)
         for place in range(width):
             marks[parents[place]] = removable[child, parents[place]]
         marks[child], widest = True, max(widest, width)
@@ -211,7 +192,8 @@ def store(
             listed = variables[move]
             variable = max(listed, ~listed)
             mentions[variable >> 6 & MENTION_WORDS - 1] |= 1 << (variable & 63)
-            other = targets[move] = _neighbour(directory, family, np.int64(variable))
+            key = directory.keys[family] ^ directory.words[0, variable]
+            other = targets[move] = directory.slots[find_slot(directory.slots, directory.keys, key)]
             if 0 <= other < family:
                 for back in range(graph.first_moves[other], graph.first_moves[other + 1]):
                     if variables[back] == ~listed:

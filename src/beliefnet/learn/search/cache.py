@@ -24,7 +24,6 @@ CACHE_BYTES = 150_000_000
 MOST_REQUESTS = 1 << 12
 _SCORED_AT_ONCE = 1 << 19  # families x variables
 _BYTES_PER_MOVE = 16
-_NEVER = 1 << 62
 _NO_LINES, _NONE = np.empty((0, 1), dtype=np.int64), np.empty(0, dtype=np.int64)
 
 
@@ -32,11 +31,10 @@ class FamilyCache:
     """Families are numbered; a network is an array with the family of each variable.
 
     No move adds an arc outside `candidates` (parents x children) or removes a required one, so
-    whatever a search reaches obeys the rules. A cache that `guesses` leaves out the additions that
-    gained nothing in smaller families.
+    whatever a search reaches obeys the rules.
     """
 
-    def __init__(self, problem: Problem, score: NetworkScore, candidates: Flags | None = None, guesses: bool = False):
+    def __init__(self, problem: Problem, score: NetworkScore, candidates: Flags | None = None):
         self.problem, self._score, self.tolerance = problem, score, score.tolerance
         self.scored = 0  # families, the forgotten ones too
         self._addable = (problem.allowed if candidates is None else candidates).T.copy()
@@ -44,14 +42,12 @@ class FamilyCache:
         self._expected = np.ascontiguousarray(problem.expected.T)
         self._width = max(problem.max_parents, int(self._expected.sum(1).max())) + 2
         self._words = random_words(2, len(problem.schema))
-        self._guesses = guesses
         self.clear()
 
     def clear(self) -> None:
         """Forget every family; the numbers given out so far mean nothing afterwards."""
         self.size = self._widest = 0
         self._networks: dict[Structure, Indexes] = {}
-        self._witnesses = np.full(len(self._addable), 0 if self._guesses else _NEVER)
         self.graph = Graph(
             np.empty(0),
             np.empty((0, self._width), dtype=np.int16),
@@ -66,11 +62,10 @@ class FamilyCache:
 
     def narrowed(self, candidates: Flags) -> "FamilyCache":
         """An empty cache that considers fewer arcs, so that each family costs less."""
-        return FamilyCache(self.problem, self._score, candidates, guesses=True)
+        return FamilyCache(self.problem, self._score, candidates)
 
     def widen(self, candidates: Flags) -> None:
         """Consider these arcs too, in the families that are scored from now on."""
-        self._witnesses[(candidates.T > self._addable).any(1)] = self.size
         self._addable |= candidates.T
 
     @property
@@ -145,7 +140,7 @@ class FamilyCache:
     def _score_new(self, end: int) -> None:
         directory, first, problem = self._directory, self.size, self.problem
         wanted = np.empty((end - first, len(self._addable)), dtype=np.bool_)
-        rules = self._addable, self._removable, problem.max_parents, self._witnesses
+        rules = self._addable, self._removable, problem.max_parents
         width = choose_neighbours(self.graph, directory, first, *rules, wanted)
         self._widest = max(self._widest, width)
         parents = self.graph.parents[first:end, : width + 1].astype(np.int64)

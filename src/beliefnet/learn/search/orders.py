@@ -38,29 +38,23 @@ def order_search(
     required, stage = structure_of(problem.required), stages(problem.allowed)
     best = _improved(narrow, best, rng)
     yield best
-    idle = 0
+    idle, climbed = 0, None
     for restart in range(round(RESTARTS * problem.effort)):
         if problem.must_stop() or max(2 * _spent(narrow), idle / PATIENCE) >= problem.effort:
             break
-        *_, best = greedy_search(cache, best, rng, level_steps=0)
-        narrow.widen(candidate_arcs(cache, best))
+        if best != climbed:
+            *_, best = greedy_search(cache, best, rng, level_steps=0)
+            narrow.widen(candidate_arcs(cache, climbed := best))
         before = narrow.scores(best).sum()
         kept = rng.random(len(best)) < (0.5 if restart % 2 else 0)
         fresh = tuple(best[v] if kept[v] else required[v] for v in range(len(best)))
-        fresh = _improved(narrow, fresh, rng, stage=stage)
-        is_echo = abs(narrow.scores(fresh).sum() - before) <= narrow.tolerance
-        fresh = _improved(narrow, fresh, rng, _MOST_KICKS)
-        is_level = abs(narrow.scores(fresh).sum() - before) <= narrow.tolerance
-        best = _crossed(narrow, best, fresh)
-        if not (is_echo and is_level):
-            best = _improved(narrow, best, rng, _MOST_KICKS)
+        fresh = _improved(narrow, _improved(narrow, fresh, rng, stage=stage), rng, _MOST_KICKS)
+        best = _improved(narrow, _crossed(narrow, best, fresh), rng, _MOST_KICKS)
         yield best
         if narrow.scores(best).sum() > before + narrow.tolerance:
             idle = 0
-        elif is_level:  # the same score again is the stronger sign, above all from no arcs
-            idle += 2 if kept.any() else PATIENCE
-        else:
-            idle += 1
+        else:  # a restart that finds the same score again is the stronger sign
+            idle += 2 if narrow.scores(fresh).sum() > before - narrow.tolerance else 1
     yield from greedy_search(cache, best, rng, level_steps=0)
 
 
