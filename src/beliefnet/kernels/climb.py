@@ -7,7 +7,6 @@ from beliefnet.kernels.compile import kernel
 from beliefnet.kernels.family_cache import Graph, request
 
 Integers = NDArray[np.int64]
-_REVISITS = 6  # in a row, for each possible reversal: then the equivalent networks are explored
 
 
 @kernel(inner=True, borrows=True)
@@ -54,30 +53,42 @@ def _reversal(graph: Graph, family: int, parent: int, below: Integers) -> int:
     return -1
 
 
+@kernel(inner=True, borrows=True)
+def _is_covered(graph: Graph, network: Integers, child: int, move: int, undo: int) -> bool:
+    """Whether a reversal can still be made, between variables whose other parents are the same.
+
+    Such a reversal closes no cycle.
+    """
+    family, other, firsts = network[child], network[graph.variables[move]], graph.first_moves
+    is_covered = firsts[family] <= move < firsts[family + 1] and graph.targets[move] >= 0
+    is_covered &= firsts[other] <= undo < firsts[other + 1] and graph.targets[undo] >= 0
+    for place in range(graph.parents.shape[1] if is_covered else 0):
+        is_covered &= graph.parents[family, place] == graph.parents[graph.targets[undo], place]
+    return is_covered
+
+
 @kernel(borrows=True)
 def climb(
     graph: Graph,
     network: Integers,
     tolerance: float,
     draws: Integers,
-    counters: Integers,
-    visited: Integers,
+    idle: int,
     scratch: Integers,
     below: Integers,
-) -> None:
-    """Take the best move while one gains; else reverse a random arc if that costs nothing.
+) -> int:
+    """Take the best move while one gains; else reverse random arcs where that costs nothing.
 
-    `counters` holds the number of such reversals since the last gain, up to one for each of
-    `draws`, and since one led to a family that was not `visited`. Returns at the top, or when the
-    next move needs a family that is not scored; then the likely moves after it are requested too.
-    `scratch` is 6 x variables.
+    `idle` counts such reversals since the last gain, up to one for each of `draws`. Returns it, at
+    the top or when the next move needs a family that is not scored; then the likely moves after it
+    are requested too. `scratch` is 6 x variables.
     """
     count = len(network)
     best_moves, best_undos = scratch[2], scratch[3]
     level_moves, level_undos = scratch[4], scratch[5]
     while True:
         _find_descendants(graph, network, scratch, below)
-        best_gain, chosen, levels, idle = 0.0, -1, 0, counters[0]
+        best_gain, chosen, levels = 0.0, -1, 0
         for child in range(count):
             family, child_gain = network[child], 0.0
             best_moves[child] = level_moves[child] = -1
@@ -99,8 +110,8 @@ def climb(
                 best_gain, chosen = child_gain, child
         moves, undos, after = best_moves, best_undos, 0
         if chosen < 0:
-            if levels == 0 or idle == len(draws) or counters[1] >= _REVISITS * levels:
-                return
+            if levels == 0 or idle >= len(draws):
+                return idle
             moves, undos, after = level_moves, level_undos, idle + 1
             skip = draws[idle] % levels
             while skip >= 0:
@@ -113,10 +124,14 @@ def climb(
                 for wanted in (moves[child], undos[child]):
                     if moves[child] >= 0 and wanted >= 0:
                         request(graph, wanted)
-            return
-        family = network[chosen] = graph.targets[move]
-        counters[0] = after
-        counters[1] = counters[1] + 1 if after and visited[family % len(visited)] == family else 0
-        visited[family % len(visited)] = family
+            return idle
+        network[chosen], idle = graph.targets[move], after
         if undo >= 0:
             network[graph.variables[move]] = graph.targets[undo]
+        for child in range(count if idle else 0):  # a look at every move costs more than a step
+            move, undo = moves[child], undos[child]
+            is_drawn = move >= 0 and undo >= 0 and draws[(idle + child) % len(draws)] >> 32 & 1
+            if is_drawn and _is_covered(graph, network, child, move, undo):
+                network[child] = graph.targets[move]
+                network[graph.variables[move]] = graph.targets[undo]
+                idle += 1

@@ -18,6 +18,8 @@ Integers = NDArray[np.int64]
 
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 AT_ONCE = 1024  # arguments that are gathered before they are evaluated
+_FEW = 32  # whole counts below this are looked up
+_LOOKUPS = AT_ONCE // _FEW  # for so many priors
 _LOG_TWO = math.log(2)
 _LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 
@@ -56,13 +58,17 @@ def _evaluate(arguments: Numbers, factors: Numbers, count: int | np.int64, is_ga
 
 
 @kernel(inner=True, borrows=True)
-def _sum(numbers: Numbers) -> float:
-    """Two running sums, since each addition waits for the one before."""
-    even, odd = numbers[-1] if len(numbers) & 1 else 0.0, 0.0
-    for pair in range(len(numbers) // 2):
-        even += numbers[np.uint64(2 * pair)]
-        odd += numbers[np.uint64(2 * pair + 1)]
-    return even + odd
+def _lookup(prior: float, is_gamma: bool, scratch: Numbers) -> int:
+    """Where line 2 holds what each small count adds to a term. Line 3 holds the arguments."""
+    start = (np.float64(prior).view(np.int64) * 0x2545F4914F6CDD1D >> 40) % _LOOKUPS * _FEW
+    arguments, terms = scratch[3, start : start + _FEW], scratch[2, start : start + _FEW]
+    if arguments[0] != prior:
+        for count in range(_FEW):
+            arguments[count], terms[count] = prior + count, 1.0 if is_gamma else count
+        _evaluate(arguments, terms, np.int64(_FEW), is_gamma)
+        for count in range(_FEW - 1, -1, -1):
+            terms[count] -= terms[0]
+    return start
 
 
 @kernel(inner=True, borrows=True)
@@ -97,10 +103,16 @@ def score_tables(
 
     Counts are multiples of `unit`. Prior counts are `cell_priors`, laid out like the counts, or
     else `table_priors[t]` in every cell. With both empty a term is the sum of n log n. The counts
-    and `cell_priors` are used up. `scratch` is 2 x (4 x the largest table + AT_ONCE + 2).
+    and `cell_priors` are used up. `scratch` is 5 x (4 x the largest table + AT_ONCE + 4).
     """
     by_cell, by_table = len(cell_priors) > 0, len(table_priors) > 0
-    arguments, factors = scratch[0], scratch[1]
+    arguments, factors, looked_up, ends = scratch[0], scratch[1], scratch[2], scratch[4]
+    for line in range(0, AT_ONCE, _FEW):
+        scratch[3, line] = -1.0
+    shift, few = 0, 0  # a count is small and whole if it has no bits but those of `few`
+    if 2.0**-56 <= unit <= 1 and not by_cell:
+        shift = 1023 - (np.float64(unit).view(np.int64) >> 52)
+        few = _FEW - 1 << shift
     filled, waiting = np.uint64(0), 0
     for table in range(len(states)):
         start, end = counts.starts[table], counts.starts[table + 1]
@@ -113,25 +125,29 @@ def score_tables(
             if side:
                 length = _pool_rows(cells, counts.row_ends[start:end], priors)
                 prior *= states[table]
-            first = filled
+            first, line, total = filled, _lookup(prior, by_table, scratch), 0.0
             for cell in range(length if by_cell else 0):
                 arguments[filled], factors[filled] = priors[cell], -1.0
                 filled += np.uint64(cells[cell] > 0)
             for cell in range(length):
-                count = cells[cell] * unit
+                count, is_other = cells[cell] * unit, cells[cell] & ~few != 0
+                total += looked_up[np.uint64(line + (cells[cell] >> shift & is_other - 1))]
                 arguments[filled] = count + (priors[cell] if by_cell else prior)
                 factors[filled] = 1.0 if by_cell or by_table else count
-                filled += np.uint64(cells[cell] > 0)
+                filled += np.uint64(is_other)
             arguments[filled], factors[filled] = prior, -np.float64(filled - first)
             filled += np.uint64(by_table)
-            values[term] = filled  # where its arguments end, for now
-        if filled < AT_ONCE and table + 1 < len(states):
+            values[term], ends[2 * (table - waiting) + side] = total, filled
+        if filled + 2 * (table - waiting) < AT_ONCE and table + 1 < len(states):
             continue
         _evaluate(arguments, factors, np.int64(filled), by_cell or by_table)
         start = 0
         for done in range(waiting, table + 1):
-            for term in (cell_terms[done], row_terms[done]):
+            for side in range(2):
+                term = row_terms[done] if side else cell_terms[done]
                 if term:
-                    end = np.int64(values[term])
-                    values[term], start = _sum(factors[start:end]), end
+                    end, total = np.int64(ends[2 * (done - waiting) + side]), values[term]
+                    for factor in factors[start:end]:
+                        total += factor
+                    values[term], start = total, end
         filled, waiting = np.uint64(0), table + 1

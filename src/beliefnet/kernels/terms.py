@@ -47,7 +47,7 @@ def plan_tables(
     """
     words, keys, slots, count = directory
     known, table, entry, largest = count[0], 0, 0, 0
-    tables[2, 0] = 0
+    tables[2, 0] = fetched = 0
     for family in range(len(children)):
         child, width, key = children[family], 0, 0
         family_cells = float(sizes[child])
@@ -60,34 +60,40 @@ def plan_tables(
                 key ^= words[MEMBER, parent]
                 width += 1
         members[family, width] = child
+        first = entry
         for variable in range(wanted.shape[1] if family_cells <= most_cells else 0):
             if not wanted[family, variable]:
                 continue
-            cells, toggled_key, is_parent = family_cells, key, False
+            cells, own, is_parent = family_cells, key, False
             if variable != child:
                 for place in range(width):
                     is_parent |= members[family, place] == variable
                 cells = cells / sizes[variable] if is_parent else cells * sizes[variable]
-                toggled_key ^= words[MEMBER, variable]
+                own ^= words[MEMBER, variable]
                 if cells > most_added_cells and not is_parent:
                     continue
-            before = known
-            for side in range(2):
-                own = toggled_key ^ words[WHOLE + side, child]
-                own ^= 0 if side else words[MEMBER, child]
-                slot = find_slot(slots, keys, own)
-                tables[4 + side, table] = 0
-                if slots[slot] < 0:
-                    slots[slot], keys[known], tables[4 + side, table] = known, own, known
-                    known += 1
-                entries[1 + side, entry] = slots[slot]
-            entries[0, entry] = family * wanted.shape[1] + variable
-            entries[3, entry] = int(cells - cells / sizes[child])
+            entries[0, entry], entries[3, entry] = variable, int(cells)
+            entries[1, entry] = own ^ words[WHOLE, child] ^ words[MEMBER, child]
+            entries[2, entry] = own ^ words[PARENTS, child]
+            for side in range(1, 3):  # with no branch on it, memory is fetched for many at once
+                fetched ^= keys[max(slots[entries[side, entry] & len(slots) - 1], 0)]
             entry += 1
+        for line in range(first, entry):
+            variable, size, before = entries[0, line], entries[3, line], known
+            for side in range(1, 3):
+                own = entries[side, line]
+                slot = find_slot(slots, keys, own)
+                tables[3 + side, table] = 0
+                if slots[slot] < 0:
+                    slots[slot], keys[known], tables[3 + side, table] = known, own, known
+                    known += 1
+                entries[side, line] = slots[slot]
+            entries[0, line] += family * wanted.shape[1]
+            entries[3, line] -= int(size / sizes[child])
             if known > before:
                 tables[0, table], tables[1, table], tables[3, table] = family, variable, child
-                tables[2, table + 1] = tables[2, table] + int(cells)
+                tables[2, table + 1] = tables[2, table] + size
                 largest = max(largest, int(family_cells))
                 table += 1
-    count[0] = known
+    count[0], keys[0] = known, fetched
     return table, entry, largest

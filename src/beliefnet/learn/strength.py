@@ -19,11 +19,13 @@ from beliefnet.core.types import Structure
 from beliefnet.data.cases import Cases
 from beliefnet.data.frames import like
 from beliefnet.learn.canonical import canonical
+from beliefnet.learn.classifier.arcs import wants_classifier
 from beliefnet.learn.em.structural import learn_network
 from beliefnet.learn.ess import with_likeliest_ess
 from beliefnet.learn.options import LearnOptions
 from beliefnet.learn.posing import pose
 from beliefnet.learn.problem import Problem
+from beliefnet.learn.search.structure import find_structure
 
 _EFFORT = 1 / 3  # of each sample's search, unless the caller says otherwise
 
@@ -87,11 +89,17 @@ def _structure_of_sample(cases: Cases, number: int, problem: Problem) -> Structu
     if problem.must_stop():
         return None
     sample = cases.derive(_resampled, problem.seed, number)
-    network = learn_network(replace(problem, seed=problem.seed + number), sample)
-    return None if problem.stopped_early else network.structure
+    problem = replace(problem, seed=problem.seed + number)
+    needs_numbers = problem.prior.kept or problem.local != "table" or wants_classifier(problem)
+    if needs_numbers or sample.blank_weights.any():
+        structure = learn_network(problem, sample).structure
+    else:
+        structure = find_structure(problem, sample)
+    return None if problem.stopped_early else structure
 
 
 def _resampled(rows: Rows, seed: int, number: int) -> Rows:
     """Poisson's bootstrap: each row is drawn on its own, so chunks need not agree on a total."""
     rng = np.random.default_rng([seed, number, rows.start])
-    return rows.reweighted(rng.poisson(np.minimum(rows.weights, 1e18)).astype(np.float64))
+    drawn = rows.reweighted(rng.poisson(np.minimum(rows.weights, 1e18)).astype(np.float64))
+    return drawn.take(drawn.weights > 0) if drawn.weights.any() else drawn

@@ -77,6 +77,7 @@ class DiscreteScore:
     def _work_out(self, plan: Plan) -> None:
         members, (owners, toggled, starts, children, cell_terms, row_terms), _, largest = plan
         cells = starts[1:] - starts[:-1]
+        room = 4 * int(cells.max()) + AT_ONCE + 4
         rows = min(self._total, _MOST_CHARGED_CASES)
         self.work += int(starts[-1]) + rows * int(np.minimum(cells, 500).sum()) / 1000
 
@@ -105,7 +106,7 @@ class DiscreteScore:
                 cell_priors,
                 cell_terms[span],
                 row_terms[span],
-                np.empty((2, 4 * counts.starts[-1] + AT_ONCE + 2)),
+                np.empty((5, room)),
                 self._terms.values,
             )
 

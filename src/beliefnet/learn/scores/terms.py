@@ -55,7 +55,7 @@ class KnownTerms:
         words, keys, _, known = self._directory
         if known[0] + count <= len(keys):
             return
-        kept = known[0] = int(known[0]) if known[0] <= _MOST_TERMS else 1
+        kept = known[0] = int(known[0]) if known[0] + count < _MOST_TERMS else 1
         room = 1 << max((kept + count).bit_length(), 12)
         self.values, keys = grown(self.values[:kept], room), grown(keys[:kept], room)
         self._directory = Directory(words, keys, np.full(2 * room, -1, np.int32), known)

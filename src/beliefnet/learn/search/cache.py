@@ -22,7 +22,7 @@ from beliefnet.learn.scores.network import NetworkScore
 
 CACHE_BYTES = 150_000_000
 MOST_REQUESTS = 1 << 12
-_SCORED_AT_ONCE = 1 << 19  # families x variables
+_SCORED_AT_ONCE = 1 << 18  # families x variables
 _BYTES_PER_MOVE = 16
 _NO_LINES, _NONE = np.empty((0, 1), dtype=np.int64), np.empty(0, dtype=np.int64)
 

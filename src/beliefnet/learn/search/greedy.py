@@ -34,9 +34,9 @@ def _climbing(
     draws = rng.integers(0, 2**62, level_steps * len(network))
     scratch = np.empty((6, len(network)), dtype=np.int64)
     below = np.empty((len(network), len(network) // 64 + 1), dtype=np.int64)
-    counters, visited = np.zeros(2, dtype=np.int64), np.full(16 * len(network), -1)
+    idle = 0
     for batch in count(1):
-        climb(cache.graph, network, cache.tolerance, draws, counters, visited, scratch, below)
+        idle = climb(cache.graph, network, cache.tolerance, draws, idle, scratch, below)
         if cache.problem.must_stop() or not cache.serve():
             return
         cache.make_room(network)
