@@ -50,14 +50,15 @@ def open_source(
         opened = _open_file(source, options, Wanted(options.names, known, keeps_empty_rows))
     else:
         opened = _open_table(source)
-    names = _respelled(_renamed(opened, options.names), known)
+    names = respelled(_renamed(opened, options.names), known)
     if not names:
         raise InputError(f"There are no columns in {opened.where}.")
     check_limit(len(names), MAX_COLUMNS, f"Columns in {opened.where}")
     if len(set(names)) < len(names):
         repeated = Counter(names).most_common(1)[0][0]
         raise InputError(f"Two columns of {opened.where} are named {repeated!r}.")
-    return replace(opened, names=names, decimal=options.decimal or opened.decimal)
+    decimal = options.decimal or opened.decimal
+    return Source(names, opened.pieces, opened.where, decimal, opened.is_text)
 
 
 def columns_of(piece: Any) -> list[Any]:
@@ -73,8 +74,10 @@ def _open_table(table: Any) -> Source:
         return _open_lazy(table, "the table")
     if cluster.is_dask(table):
         return Source(_names(table.columns), cluster.partitions_of(table))
-    if isinstance(table, pl.DataFrame) or is_instance(table, "pandas", "DataFrame"):
+    if isinstance(table, pl.DataFrame):
         return Source(_names(table.columns), InMemory([table]))
+    if is_instance(table, "pandas", "DataFrame"):
+        return Source(_names(table.columns.tolist()), InMemory([table]))
     if is_instance(table, "pyarrow", "Table", "RecordBatch"):
         return Source(_names(table.schema.names), InMemory([table]))
     if isinstance(table, Mapping):
@@ -180,7 +183,7 @@ def _renamed(source: Source, names: Any) -> list[str]:
     return given
 
 
-def _respelled(names: list[str], known: Sequence[str]) -> list[str]:
+def respelled(names: list[str], known: Sequence[str]) -> list[str]:
     """A name that differs from an absent known one only in case or spaces takes its spelling."""
     absent = set(known).difference(names)
     if not absent:
