@@ -88,3 +88,27 @@ def test_cross_validation_keeps_the_decimal_mark_of_its_file(tmp_path):
     clean = dict(zip("xy", thousandths.T / 1000, strict=True))
     found = bn.cross_validate(path, decimal=",").log_likelihood
     assert found == pytest.approx(bn.cross_validate(clean).log_likelihood)
+
+
+@pytest.mark.parametrize("kind", ["column", "file", "numbers"])
+def test_weights_count_as_repeated_rows(kind, tmp_path):
+    net = random_network(0, zeros=0)
+    cases, target = net.sample(60), net.variables[0]
+    weights = np.random.default_rng(0).integers(0, 4, 60)
+    repeated = bn.evaluate(net, cases[np.arange(60).repeat(weights)], target)
+    table = cases.with_columns(count=weights)
+    table.write_csv(tmp_path / "cases.csv")
+    source = {"column": table, "file": tmp_path / "cases.csv", "numbers": cases}[kind]
+    result = bn.evaluate(net, source, target, weights=weights if kind == "numbers" else "count")
+    for name in ("cases", "log_likelihood", "accuracy", "auc", "brier", "calibration_error"):
+        assert getattr(result, name) == pytest.approx(getattr(repeated, name))
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [([1, -1, 1], "Row 2"), ([1, None, 1], "blank"), ([1], "3 numbers"), (2, "3 n"), ("w", "'w'")],
+)
+def test_bad_weights_are_refused(weights, message):
+    net = random_network(0, zeros=0)
+    with pytest.raises(bn.InputError, match=message):
+        bn.evaluate(net, net.sample(3), weights=weights)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from beliefnet.kernels.compile import kernel
 from beliefnet.kernels.intrinsics import LANES as LANES
 from beliefnet.kernels.intrinsics import intersect, weigh
-from beliefnet.kernels.compile import kernel
 
 Integers = NDArray[np.int64]
 BLOCK = 256  # words of each bit set that are worked on together, to stay in the cache

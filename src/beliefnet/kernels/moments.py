@@ -28,7 +28,13 @@ class Scratch(NamedTuple):
 
 @kernel(inner=True, borrows=True)
 def _multiply(
-    numbers: Floats, units: Floats, weights: Floats, first: int, width: int, stride: int, scratch: Scratch
+    numbers: Floats,
+    units: Floats,
+    weights: Floats,
+    first: int,
+    width: int,
+    stride: int,
+    scratch: Scratch,
 ) -> None:
     """The products of the block of rows from `first` on, which has these `weights`."""
     row_cells, heaviest, columns, gaps, products, _ = scratch
@@ -120,7 +126,9 @@ def count_splits(
                     for row in range(len(block)):
                         gap = line[np.uint64(first + row)] - line[np.uint64(heaviest[own[row]])]
                         leaf, gap = start + own[row], gap * unit
-                        add_scaled(sums, (offset + leaf) * stride, products, row * stride, gap, linear)
+                        add_scaled(
+                            sums, (offset + leaf) * stride, products, row * stride, gap, linear
+                        )
                         totals[np.uint64(leaf)] += block[row] * gap * gap
 
         for table in range(low, high):
@@ -135,7 +143,9 @@ def count_splits(
                 place, scatter = width + 1, scatters[leaf]
                 for i in range(width):
                     shift = found[1 + i] / found[0]
-                    means[leaf, pad + i] = numbers[columns[i], heaviest[cell]] * units[columns[i]] + shift
+                    means[leaf, pad + i] = (
+                        numbers[columns[i], heaviest[cell]] * units[columns[i]] + shift
+                    )
                     for j in range(i + 1):
                         value = found[place] - shift * found[1 + j]
                         scatter[pad + i, pad + j] = scatter[pad + j, pad + i] = value

@@ -68,7 +68,7 @@ def _lookup(prior: float, is_gamma: bool, scratch: Numbers) -> int:
         _evaluate(arguments, terms, np.int64(_FEW), is_gamma)
         for count in range(_FEW - 1, -1, -1):
             terms[count] -= terms[0]
-    return start
+    return int(start)
 
 
 @kernel(inner=True, borrows=True)
@@ -111,7 +111,7 @@ def score_tables(
         scratch[3, line] = -1.0
     shift, few = 0, 0  # a count is small and whole if it has no bits but those of `few`
     if 2.0**-56 <= unit <= 1 and not by_cell:
-        shift = 1023 - (np.float64(unit).view(np.int64) >> 52)
+        shift = int(1023 - (np.float64(unit).view(np.int64) >> 52))
         few = _FEW - 1 << shift
     filled, waiting = np.uint64(0), 0
     for table in range(len(states)):

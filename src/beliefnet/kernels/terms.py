@@ -1,7 +1,8 @@
 """Which tables a batch of families needs counted, given the terms that are known.
 
-A discrete family's score is a term of its set of variables less a term of its set of parents. Many families
-share each set, whichever member is the child, so a term is worked out once and found by a key.
+A discrete family's score is a term of its set of variables less a term of its set of parents. Many
+families share each set, whichever member is the child, so a term is worked out once and found by a
+key.
 """
 
 from typing import NamedTuple
@@ -22,7 +23,7 @@ class Directory(NamedTuple):
     words: Integers  # 3 x variables
     keys: Integers  # by term; term 0 is a spare
     slots: NDArray[np.int32]  # open addressing, a power of two; -1 where free
-    count: Integers  # of the terms, as its one entry
+    size: Integers  # the number of terms, as its one entry
 
 
 @kernel(borrows=True)

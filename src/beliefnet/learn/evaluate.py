@@ -5,12 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from beliefnet.core.errors import InputError
+from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.progress import warn
 from beliefnet.core.rows import Rows
 from beliefnet.core.settings import settings
 from beliefnet.core.text import Report, aligned, printable
 from beliefnet.core.types import BLANK, Floats
+from beliefnet.core.variable import Schema
+from beliefnet.data.column import Column
+from beliefnet.data.frames import numbers_in
+from beliefnet.data.options import USUAL
+from beliefnet.data.raw import RawTable, Weights
+from beliefnet.data.series import to_series
+from beliefnet.data.sources import Source, open_source
 from beliefnet.learn.metrics import (
     CalibrationBin,
     Metrics,
@@ -97,14 +104,39 @@ def evaluate(
     cases: Any,
     target: str | None = None,
     *,
+    weights: Any = None,
     unknown: str = "error",
     threads: int | None = None,
 ) -> Evaluation:
-    """The log-likelihood of the cases and, for a target, the quality of its predictions."""
+    """The log-likelihood of the cases and, for a target, the quality of its predictions.
+
+    `weights` says how many cases each row stands for: a column's name, or a number for each row.
+    """
     if not isinstance(model, Model):
         raise InputError(f"evaluate takes a network or a mixture, not {model!r}.")
     with settings(threads):
-        return summarise(outcomes_of(model, cases, target, unknown), model, target)
+        names = [*(column.name for column in model.about.columns), *model.schema.names]
+        opened = open_source(cases, USUAL, list(dict.fromkeys(names)), keeps_empty_rows=True)
+        outcomes = outcomes_of(model, opened, target, unknown)
+        weighted = outcomes._replace(weights=row_weights(opened, weights, len(outcomes.weights)))
+        return summarise(weighted, model, target)
+
+
+def row_weights(table: Source, given: Any, length: int) -> Floats:
+    """Checked as a learner checks them."""
+    if given is None:
+        return np.ones(length)
+    weights: Weights
+    if isinstance(given, str):
+        if given not in table.names:
+            raise unknown_name("column", given, table.names)
+        raw = RawTable(table, [given])
+        weights = raw.coder(Column(given, "continuous"))
+    elif hasattr(given, "__len__") and len(given) == length:
+        raw, weights = RawTable(table, []), numbers_in(to_series(given).alias("weights"))
+    else:
+        raise InputError(f"weights must be a column's name or {length:,} numbers.")
+    return np.concatenate([rows.weights for rows in raw.code(Schema([]), [], weights)])
 
 
 def outcomes_of(model: Model, cases: Any, target: str | None, unknown: str) -> Outcomes:

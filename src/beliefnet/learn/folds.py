@@ -12,12 +12,12 @@ from beliefnet.core.checks import random_generator, whole_number
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.progress import progress
 from beliefnet.core.settings import settings
-from beliefnet.core.types import Floats, Indexes
+from beliefnet.core.types import Indexes
 from beliefnet.data.chunks import InMemory
-from beliefnet.data.frames import labels_in, numbers_in, read_frame
+from beliefnet.data.frames import labels_in, read_frame
 from beliefnet.data.options import as_list
 from beliefnet.data.sources import open_source
-from beliefnet.learn.evaluate import Evaluation, Outcomes, outcomes_of, summarise
+from beliefnet.learn.evaluate import Evaluation, Outcomes, outcomes_of, row_weights, summarise
 from beliefnet.learn.learner import learn
 from beliefnet.learn.options import column_options
 from beliefnet.models.model import Model
@@ -46,7 +46,9 @@ def cross_validate(
     if opened.decimal:
         options["decimal"] = opened.decimal
     fold_of = assign_folds(table, folds, target, group, options.get("seed") or 0)
-    weights, left_out = _weights(table, options.pop("weights", None))
+    given = options.pop("weights", None)
+    weights = row_weights(replace(opened, pieces=InMemory([table])), given, len(table))
+    left_out = [given] if isinstance(given, str) else []
     options["ignore"] = [*as_list(options.get("ignore")), *as_list(group), *left_out]
     parts, results = [], []
     with settings(threads), progress("Cross-validating", folds) as advance:
@@ -98,12 +100,3 @@ def _column(table: pl.DataFrame, name: str) -> pl.Series:
     if name not in table.columns:
         raise unknown_name("column", name, table.columns)
     return table[name]
-
-
-def _weights(table: pl.DataFrame, given: Any) -> tuple[Floats, list[str]]:
-    if isinstance(given, str):
-        return numbers_in(_column(table, given)), [given]
-    weights = np.ones(len(table)) if given is None else numbers_in(pl.Series("weights", given))
-    if len(weights) != len(table):
-        raise InputError(f"weights must be a column's name or {len(table):,} numbers.")
-    return weights, []

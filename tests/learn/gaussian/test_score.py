@@ -4,6 +4,7 @@ import pytest
 import beliefnet as bn
 from beliefnet.core.moments import Moments
 from beliefnet.core.rows import Rows
+from beliefnet.core.variable import Schema, Variable
 from beliefnet.data.cases import Cases
 from beliefnet.learn.gaussian.leaf import bge_scores, bic_scores
 from beliefnet.learn.gaussian.score import GaussianScore
@@ -57,3 +58,21 @@ def test_neighbours_on_chunks_equal_families_scored_one_by_one(discrete, score, 
         for other, value in enumerate(line):
             changed = own if other == child else list({*own} ^ {other})
             assert value == pytest.approx(one_score(problem, rows, child, changed), abs=1e-5)
+
+
+@pytest.mark.parametrize("score", ["bic", "bdeu"])
+def test_wide_families_of_many_rows_with_a_constant_group(score):
+    rng = np.random.default_rng(0)
+    discrete = [Variable.discrete(f"d{size}", range(size)) for size in (2, 3)]
+    schema = Schema([*discrete, *(Variable(f"c{number}") for number in range(10))])
+    rows = random_rows(schema, rng, 700)
+    rows.numbers[0] *= 1e6
+    rows.numbers[9, rows.codes[0] == 0] = 0.3
+    cases, nothing = Cases(schema, [rows]), np.zeros((12, 12), bool)
+    problem = Problem(schema, Prior.for_cases(cases), nothing, nothing, score=score)
+    families = [(11, [0, 2]), (2, [0, *range(3, 11)])]
+    batch, wanted = Families.of(*zip(*families, strict=True)), np.ones((2, 12), bool)
+    found = GaussianScore(problem, cases).neighbours(batch, wanted)
+    for line, (child, own) in zip(found, families, strict=True):
+        truth = [one_score(problem, rows, child, list(({*own} ^ {v}) - {child})) for v in range(12)]
+        np.testing.assert_allclose(line, truth, 0, 1e-5)

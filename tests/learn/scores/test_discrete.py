@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from beliefnet.learn.counting import count_families
 from beliefnet.learn.posing import pose
 from beliefnet.learn.prior import Prior
 from beliefnet.learn.problem import Problem
+from beliefnet.learn.scores import terms
 from beliefnet.learn.scores.discrete import DiscreteScore
 from beliefnet.learn.scores.family import Families
 from tests.learn.reference import draw, family_score
@@ -87,3 +89,16 @@ def test_plain_counts_skip_rows_with_a_blank_in_the_family():
     alone, both = count_families(rows, schema, [(0,), (1, 0)])
     assert alone.tolist() == [1, 2.5]
     assert both.tolist() == [[0, 2], [0, 0], [1, 0]]
+
+
+@pytest.mark.parametrize("kind", ["bic", "bdeu", "k2"])
+@pytest.mark.parametrize("most_terms", [1 << 20, 0])
+def test_terms_shared_between_children_and_batches_stay_right(kind, most_terms, monkeypatch):
+    monkeypatch.setattr(terms, "_MOST_TERMS", most_terms)
+    cases = skewed_cases(300, "whole")
+    score = DiscreteScore(replace(Problem.unruled(Prior(cases.schema, ess=3)), score=kind), cases)
+    families = [(child, pair) for *pair, child in permutations([0, 1, 2, 4, 5], 3)]
+    for batch, copies in ((families[::2], 1), (families[1::2], 40), (families[:5], 1)):
+        wanted = np.ones((len(batch) * copies, len(SIZES)), dtype=bool)
+        found = score.neighbours(Families.of(*zip(*batch * copies, strict=True)), wanted)
+        np.testing.assert_allclose(found[-len(batch) :], expected(cases, batch, kind, 3), 0, 1e-9)

@@ -38,9 +38,21 @@ def split_moments(rows: Rows, schema: Schema, units: Floats, splits: Splits) -> 
         _aligned(np.empty(2 * leaves * stride + LANES)),
     )
     found = Moments.zeros(leaves, width)
-    arrays = [a if a.flags.carray else a.copy() for a in (rows.codes, rows.numbers, rows.weights)]
-    results = found.weights, found.means, found.scatters
-    count_splits(*arrays, schema.slots, schema.sizes, units, *splits[:3], scratch, *results)
+    count_splits(
+        rows.codes,
+        rows.numbers,
+        rows.weights,
+        schema.slots,
+        schema.sizes,
+        units,
+        splits.bases,
+        splits.extras,
+        splits.starts,
+        scratch,
+        found.weights,
+        found.means,
+        found.scatters,
+    )
     return found
 
 

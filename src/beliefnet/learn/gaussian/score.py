@@ -49,9 +49,10 @@ class GaussianScore:
     def neighbours(self, families: Families, wanted: Flags) -> Floats:
         children, parents = families
         if len(self._wholes) == 1 and not len(self._schema.discrete):
-            return _linear_neighbours(*self._wholes.values(), families, wanted)
+            (cells,) = self._wholes.values()
+            return _linear_neighbours(cells, families, wanted)
         continuous, scores = self._schema.continuous, np.full(wanted.shape, -np.inf)
-        is_split = self._sizes[parents].any(1)
+        is_split = self._sizes[parents].sum(1) > 0
         for child, cells in self._wholes.items():
             (which,) = (~is_split & (self._ess[children] == self._ess[child])).nonzero()
             if len(which):
@@ -103,7 +104,9 @@ class GaussianScore:
         is_value = slots >= 0
         widths = is_value.sum(1)
         width = int(widths.max())
-        slots = slots[np.arange(len(slots))[:, None], is_value.argsort(1, kind="stable")[:, -width:]]
+        slots = slots[
+            np.arange(len(slots))[:, None], is_value.argsort(1, kind="stable")[:, -width:]
+        ]
         families = np.concatenate([bases, extras[:, None]], axis=1)
         starts, units = np.concatenate([[0], leaves.cumsum()]), self._regions.units
 

@@ -131,9 +131,9 @@ class DiscreteScore:
         """Start with no terms. Children share them where their priors agree."""
         sizes, ess = self._schema.sizes, self._prior.child_ess
         words = random_words(3, len(sizes)).copy()
-        words[WHOLE] = words[WHOLE, (ess[:, None] == ess).argmax(1) if self.has_expert else 0]
+        words[WHOLE] = words[WHOLE, np.sort(ess).searchsorted(ess) if self.has_expert else 0]
         if self._kind == "k2":  # the prior of a row is the number of states
-            words[PARENTS] = words[PARENTS, (sizes[:, None] == sizes).argmax(1)]
+            words[PARENTS] = words[PARENTS, np.sort(sizes).searchsorted(sizes)]
         else:
             words[PARENTS] = words[WHOLE]
         self._terms = KnownTerms(words, sizes)
