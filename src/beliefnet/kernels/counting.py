@@ -178,7 +178,7 @@ def _find_cells(index: Index, family: Integers, row_cells: NDArray[np.int32]) ->
 
 
 @kernel(inner=True, borrows=True)
-def _arrange_line(scratch: Scratch, cells: int, states: int, skips_empty: bool) -> int:
+def _arrange_line(scratch: Scratch, cells: np.int64, states: int, skips_empty: bool) -> int:
     """Give the family's cells their places, and return the number of those."""
     count = 0
     for row in range(0, cells, states):
@@ -241,7 +241,7 @@ def count_neighbours(
     most = min(len(index.weights) // (2 * vectors + 12) + 8, MOST_MASKS)
     low = starts[0] = 0
     while low < len(owners):
-        high, width, cells, has_bits = low, 0, 1, True
+        high, width, cells, has_bits = low, 0, np.int64(1), True
         while high < len(owners) and owners[high] == owners[low]:
             high += 1
         for variable in members[owners[low]]:

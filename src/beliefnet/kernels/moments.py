@@ -32,7 +32,7 @@ def _multiply(
     units: Floats,
     weights: Floats,
     first: int,
-    width: int,
+    width: np.int64,
     stride: int,
     scratch: Scratch,
 ) -> None:
@@ -79,7 +79,7 @@ def count_splits(
     row_cells, heaviest, columns, _, products, sums = scratch
     low = 0
     while low < len(extras):
-        high, width, cells, is_same = low, 0, 1, True
+        high, width, cells, is_same = low, np.int64(0), 1, True
         while is_same:
             high += 1
             is_same = high < len(extras)
