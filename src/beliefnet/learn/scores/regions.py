@@ -37,7 +37,9 @@ class Regions:
     def _in_cells(self, parents: tuple[int, ...], slots: Indexes) -> Moments:
         if len(self.units) > _FEW_CONTINUOUS:
             return self._scaled(parents, slots)
-        return self._of_all(parents).select(slots)
+        axes = sorted(parents)
+        cells = np.arange(len(regions := self._of_all(tuple(axes)))).reshape(self._sizes[axes])
+        return regions[cells.transpose([*map(axes.index, parents)]).ravel()].select(slots)
 
     def _of_all(self, parents: tuple[int, ...]) -> Moments:
         if (regions := self._kept.get(parents)) is None:
