@@ -1,12 +1,24 @@
 """Greedy search over a graph of scored families (see `family_cache`): add, remove, reverse."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from beliefnet.kernels.compile import kernel
-from beliefnet.kernels.family_cache import Graph, request
+from beliefnet.kernels.family_cache import Graph, may_mention, request
 
 Integers = NDArray[np.int64]
+Whole = int | np.int64
+_BEST, _FIRST_LEVEL, _LAST_LEVEL = range(3)
+
+
+class Choices(NamedTuple):
+    """For each variable, its best move, and its first and last reversal that costs nothing."""
+
+    moves: Integers  # 3 x variables; -1 where there is none
+    undos: Integers  # the removal that goes with each move, or -1
+    gains: NDArray[np.float64]  # of the best
 
 
 @kernel(inner=True, borrows=True)
@@ -40,7 +52,7 @@ def _find_descendants(graph: Graph, network: Integers, scratch: Integers, below:
 
 
 @kernel(inner=True, borrows=True)
-def _reversal(graph: Graph, family: int, parent: int, below: Integers) -> int:
+def _reversal(graph: Graph, family: int, parent: Whole, below: Integers) -> int:
     """The family's move that removes `parent`; -1 if there is none or another path remains."""
     for other in graph.parents[family]:
         if other < 0:
@@ -54,17 +66,51 @@ def _reversal(graph: Graph, family: int, parent: int, below: Integers) -> int:
 
 
 @kernel(inner=True, borrows=True)
-def _is_covered(graph: Graph, network: Integers, child: int, move: int, undo: int) -> bool:
-    """Whether a reversal can still be made, between variables whose other parents are the same.
+def _turn(graph: Graph, network: Integers, parent: Whole, child: Whole, below: Integers) -> None:
+    """Update `below` for a reversal that made this arc, if its ends share their other parents.
 
-    Such a reversal closes no cycle.
+    Then no other variable's descendants change.
     """
-    family, other, firsts = network[child], network[graph.variables[move]], graph.first_moves
-    is_covered = firsts[family] <= move < firsts[family + 1] and graph.targets[move] >= 0
-    is_covered &= firsts[other] <= undo < firsts[other + 1] and graph.targets[undo] >= 0
-    for place in range(graph.parents.shape[1] if is_covered else 0):
-        is_covered &= graph.parents[family, place] == graph.parents[graph.targets[undo], place]
-    return is_covered
+    for word in range(below.shape[1]):
+        below[parent, word], below[child, word] = below[child, word], 0
+    below[child, child >> 6] = 1 << (child & 63)
+    for other in range(len(network)):
+        if may_mention(graph.mentions, network[other], child):
+            for own in graph.parents[network[other]]:
+                if own < 0:
+                    break
+                for word in range(below.shape[1] if own == child else 0):
+                    below[child, word] |= below[other, word]
+
+
+@kernel(inner=True, borrows=True)
+def _choose(
+    graph: Graph,
+    network: Integers,
+    child: Whole,
+    tolerance: float,
+    below: Integers,
+    choices: Choices,
+) -> None:
+    moves, undos, gains = choices
+    family, best = network[child], 0.0
+    moves[_BEST, child] = moves[_FIRST_LEVEL, child] = moves[_LAST_LEVEL, child] = -1
+    for move in range(graph.first_moves[family], graph.first_moves[family + 1]):
+        gain, parent, undo = graph.gains[move], graph.variables[move], -1
+        if gain <= best + tolerance:
+            break
+        if parent >= 0 and below[child, parent >> 6] >> (parent & 63) & 1:
+            undo = _reversal(graph, network[parent], child, below)
+            if undo < 0:
+                continue
+            gain += graph.gains[undo]
+        if gain > best + tolerance:
+            best, moves[_BEST, child], undos[_BEST, child] = gain, move, undo
+        elif gain > -tolerance:
+            if moves[_FIRST_LEVEL, child] < 0:
+                moves[_FIRST_LEVEL, child], undos[_FIRST_LEVEL, child] = move, undo
+            moves[_LAST_LEVEL, child], undos[_LAST_LEVEL, child] = move, undo
+    gains[child] = best
 
 
 @kernel(borrows=True)
@@ -76,47 +122,34 @@ def climb(
     idle: int,
     scratch: Integers,
     below: Integers,
+    choices: Choices,
 ) -> int:
-    """Take the best move while one gains; else reverse random arcs where that costs nothing.
+    """Take the best move while one gains; else reverse a random arc if that costs nothing.
 
     `idle` counts such reversals since the last gain, up to one for each of `draws`. Returns it, at
     the top or when the next move needs a family that is not scored; then the likely moves after it
-    are requested too. `scratch` is 6 x variables.
+    are requested too. `scratch` is 2 x variables.
     """
-    count = len(network)
-    best_moves, best_undos = scratch[2], scratch[3]
-    level_moves, level_undos = scratch[4], scratch[5]
+    count, is_stale = len(network), True
     while True:
-        _find_descendants(graph, network, scratch, below)
-        best_gain, chosen, levels = 0.0, -1, 0
+        if is_stale:
+            _find_descendants(graph, network, scratch, below)
+            for child in range(count):
+                _choose(graph, network, child, tolerance, below, choices)
+        best_gain, chosen, levels, kind, after = 0.0, -1, 0, _BEST, 0
         for child in range(count):
-            family, child_gain = network[child], 0.0
-            best_moves[child] = level_moves[child] = -1
-            for move in range(graph.first_moves[family], graph.first_moves[family + 1]):
-                gain, parent, undo = graph.gains[move], graph.variables[move], -1
-                if gain <= child_gain + tolerance:
-                    break
-                if parent >= 0 and below[child, parent >> 6] >> (parent & 63) & 1:
-                    undo = _reversal(graph, network[parent], child, below)
-                    if undo < 0:
-                        continue
-                    gain += graph.gains[undo]
-                if gain > child_gain + tolerance:
-                    child_gain, best_moves[child], best_undos[child] = gain, move, undo
-                elif gain > -tolerance and child_gain == 0 and (level_moves[child] < 0 or idle & 1):
-                    levels += level_moves[child] < 0
-                    level_moves[child], level_undos[child] = move, undo
-            if child_gain > best_gain + tolerance:
-                best_gain, chosen = child_gain, child
-        moves, undos, after = best_moves, best_undos, 0
+            levels += choices.moves[_FIRST_LEVEL, child] >= 0
+            if choices.gains[child] > best_gain + tolerance:
+                best_gain, chosen = choices.gains[child], child
         if chosen < 0:
-            if levels == 0 or idle >= len(draws):
+            if levels == 0 or idle == len(draws):
                 return idle
-            moves, undos, after = level_moves, level_undos, idle + 1
+            kind, after = _LAST_LEVEL if idle & 1 else _FIRST_LEVEL, idle + 1
             skip = draws[idle] % levels
             while skip >= 0:
                 chosen += 1
-                skip -= moves[chosen] >= 0
+                skip -= choices.moves[kind, chosen] >= 0
+        moves, undos = choices.moves[kind], choices.undos[kind]
         move, undo = moves[chosen], undos[chosen]
         if graph.targets[move] < 0 or (undo >= 0 and graph.targets[undo] < 0):
             for step in range(count):
@@ -125,13 +158,17 @@ def climb(
                     if moves[child] >= 0 and wanted >= 0:
                         request(graph, wanted)
             return idle
+        before, is_stale = graph.parents[network[chosen]], undo < 0
         network[chosen], idle = graph.targets[move], after
-        if undo >= 0:
-            network[graph.variables[move]] = graph.targets[undo]
-        for child in range(count if idle else 0):  # a look at every move costs more than a step
-            move, undo = moves[child], undos[child]
-            is_drawn = move >= 0 and undo >= 0 and draws[(idle + child) % len(draws)] >> 32 & 1
-            if is_drawn and _is_covered(graph, network, child, move, undo):
-                network[child] = graph.targets[move]
-                network[graph.variables[move]] = graph.targets[undo]
-                idle += 1
+        if is_stale:
+            continue
+        head, tail = np.int64(chosen), np.int64(graph.variables[move])
+        network[tail] = graph.targets[undo]
+        for place in range(len(before)):
+            is_stale |= before[place] != graph.parents[network[tail], place]
+        if not is_stale:  # only the ends and their parents, which they share, have other choices
+            _turn(graph, network, tail, head, below)
+            _choose(graph, network, head, tolerance, below, choices)
+            for parent in graph.parents[network[head]]:
+                if parent >= 0:
+                    _choose(graph, network, np.int64(parent), tolerance, below, choices)

@@ -250,7 +250,7 @@ def count_neighbours(
                 cells *= sizes[variable]
                 has_bits &= index.first_sets[variable] >= 0
         family = members[owners[low], :width]
-        states, has_bits = sizes[family[-1]], has_bits and cells <= 4 * most
+        states, has_bits = sizes[family[-1]], has_bits and bool(cells <= 4 * most)
         for cell in range(cells):
             own[cell] = 0
         has_bits = has_bits and _count_by_bits(

@@ -38,7 +38,7 @@ class Directory(NamedTuple):
 
 
 @kernel(inner=True, borrows=True)
-def may_mention(mentions: Integers, family: int, variable: int) -> int:
+def may_mention(mentions: Integers, family: int, variable: int | np.int64) -> int:
     """0 only if the variable is neither a parent of the family nor in one of its moves."""
     word = np.uint64(variable >> 6 & MENTION_WORDS - 1)
     return mentions[np.uint64(family), word] >> (variable & 63) & 1

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from beliefnet.kernels.compile import kernel
 
 Floats = NDArray[np.float64]
-Whole = int | np.int64
 Indexes = NDArray[np.int64]
 
 # Working space is 2 x (family size + SPARE_LINES) x variables.
@@ -72,7 +71,7 @@ def score_neighbours(
     """Summed over the cells, and laid out as in `FamilyScore`; `scores` must start at -inf."""
     sums = work[0, _SUMS]
     for family in range(len(children)):
-        size = np.int64(0)  # a literal would compile a second copy of `_score`
+        size: int = np.int64(0)  # type: ignore[assignment]  # a literal would compile a copy
         for parent in parents[family]:
             columns[size] = parent
             size += parent >= 0
@@ -96,7 +95,7 @@ def score_neighbours(
 
 @kernel(borrows=True, inner=True)
 def _score(
-    cells: Cells, cell: int, columns: Indexes, first: Whole, size: Whole, count: Whole, work: Floats
+    cells: Cells, cell: int, columns: Indexes, first: int, size: int, count: int, work: Floats
 ) -> None:
     """`columns` holds `size` parents, the child, and candidates up to `count`.
 
@@ -140,9 +139,9 @@ def _regress(
     scatter: Floats,
     floors: Floats,
     columns: Indexes,
-    first: Whole,
-    size: Whole,
-    count: Whole,
+    first: int,
+    size: int,
+    count: int,
     lines: Floats,
 ) -> None:
     """Gaussian elimination of the parents, with each step's pivot left on the diagonal.

@@ -32,7 +32,7 @@ def _multiply(
     units: Floats,
     weights: Floats,
     first: int,
-    width: np.int64,
+    width: int,
     stride: int,
     scratch: Scratch,
 ) -> None:
@@ -79,7 +79,8 @@ def count_splits(
     row_cells, heaviest, columns, _, products, sums = scratch
     low = 0
     while low < len(extras):
-        high, width, cells, is_same = low, np.int64(0), 1, True
+        high, cells, is_same = low, 1, True
+        width: int = np.int64(0)  # type: ignore[assignment]  # a literal would compile a copy
         while is_same:
             high += 1
             is_same = high < len(extras)

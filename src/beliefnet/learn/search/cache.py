@@ -88,6 +88,7 @@ class FamilyCache:
     def network(self, structure: Structure) -> Indexes:
         if structure not in self._networks:
             network, parents = Families.of(range(len(structure)), [*map(sorted, structure)])
+            assert parents.shape[1] <= self._width, "the structure breaks the limit on parents"
             self._find(parents, network)
             for child in np.flatnonzero(~np.isfinite(self.graph.scores[network])):
                 raise LimitError(

@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from beliefnet.core.types import Indexes, Structure
-from beliefnet.kernels.climb import climb
+from beliefnet.kernels.climb import Choices, climb
 from beliefnet.learn.search.cache import FamilyCache
 
 LEVEL_STEPS = 4  # for each variable: reversals that keep the score, tried before giving up
@@ -32,11 +32,12 @@ def _climbing(
     cache: FamilyCache, network: Indexes, rng: np.random.Generator, level_steps: int
 ) -> Iterator[None]:
     draws = rng.integers(0, 2**62, level_steps * len(network))
-    scratch = np.empty((6, len(network)), dtype=np.int64)
+    scratch = np.empty((8, len(network)), dtype=np.int64)
+    choices = Choices(scratch[2:5], scratch[5:], np.empty(len(network)))
     below = np.empty((len(network), len(network) // 64 + 1), dtype=np.int64)
     idle = 0
     for batch in count(1):
-        idle = climb(cache.graph, network, cache.tolerance, draws, idle, scratch, below)
+        idle = climb(cache.graph, network, cache.tolerance, draws, idle, scratch, below, choices)
         if cache.problem.must_stop() or not cache.serve():
             return
         cache.make_room(network)
