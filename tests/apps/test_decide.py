@@ -57,6 +57,25 @@ def test_utilities_and_value_of_information_equal_enumeration(seed):
         assert value == pytest.approx(informed - expected.max() - 0.25 * (name == "v1"), abs=1e-9)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_value_of_information_with_more_states_than_actions(seed):
+    net, rng = random_network(seed, most_states=7), np.random.default_rng(seed)
+    subject = max(net.variables, key=lambda name: len(net.states(name)))
+    states = net.states(subject)
+    given = {subject: dict(zip(states, np.arange(len(states)), strict=True))}
+    values = rng.normal(-50, 10, (2, len(states)))
+    table = {
+        "action": np.repeat(["a", "b"], len(states)),
+        subject: states * 2,
+        "utility": values.ravel(),
+    }
+    expected = values @ chances([(1, net)], [subject], given)
+    for name, value in bn.decide(net, table, given).value_of_information.items():
+        joint = chances([(1, net)], list(dict.fromkeys([subject, name])), given)
+        informed = values @ (np.diag(joint) if name == subject else joint)
+        assert value == pytest.approx(informed.max(axis=0).sum() - expected.max(), abs=1e-9)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_mutual_information_equals_enumeration(seed):
     model, parts = models(seed)
