@@ -14,13 +14,14 @@ from beliefnet.kernels.compile import kernel
 
 Integers = NDArray[np.int64]
 UNKNOWN, REQUESTED = -1, -2  # the target of a move that leads to no family yet
+MENTION_WORDS = 4
 
 
 class Graph(NamedTuple):
     scores: NDArray[np.float64]  # by family, with the structure prior
     parents: NDArray[np.int16]  # by family, ascending and padded with -1
     first_moves: Integers  # by family, and the end of the last
-    mentions: Integers  # by family: bit v % 64 is set if v is a parent or in a move
+    mentions: Integers  # families x MENTION_WORDS; see `may_mention`
     variables: NDArray[np.int32]  # by move: v adds that parent, ~v removes it
     gains: NDArray[np.float64]  # by move
     targets: NDArray[np.int32]  # by move
@@ -36,102 +37,121 @@ class Directory(NamedTuple):
     slots: NDArray[np.int32]  # open addressing, a power of two; -1 where free
 
 
-class Memo(NamedTuple):
-    """Recent scores by key, as one family is the neighbour of several. A newer one overwrites."""
-
-    keys: Integers  # a power of two of them; 0 where free
-    scores: NDArray[np.float64]
+@kernel(inner=True, borrows=True)
+def may_mention(mentions: Integers, family: int, variable: int | np.int64) -> int:
+    """0 only if the variable is neither a parent of the family nor in one of its moves."""
+    word = np.uint64(variable >> 6 & MENTION_WORDS - 1)
+    return mentions[np.uint64(family), word] >> (variable & 63) & 1
 
 
 @kernel(inner=True, borrows=True)
-def _slot(directory: Directory, key: int) -> int:
-    mask = len(directory.slots) - 1
+def find_slot(slots: NDArray[np.int32], keys: Integers, key: int) -> int:
+    """The slot that holds the place of `key` among `keys`, or else the free one for it."""
+    mask = len(slots) - 1
     slot = key & mask
-    while directory.slots[slot] >= 0 and directory.keys[directory.slots[slot]] != key:
+    while slots[slot] >= 0 and keys[slots[slot]] != key:
         slot = (slot + 1) & mask
     return slot
 
 
+@kernel(inner=True, borrows=True)
+def _entered(directory: Directory, family: int, child: int, key: int) -> int:
+    """The family with this key, which is `family` if there was none."""
+    slot = find_slot(directory.slots, directory.keys, key)
+    if directory.slots[slot] < 0:
+        directory.slots[slot] = family
+        directory.keys[family], directory.children[family] = key, child
+    return np.int64(directory.slots[slot])  # type: ignore[return-value]
+
+
 @kernel(borrows=True)
-def enter(
-    directory: Directory,
-    parents: NDArray[np.int16],
-    count: int,
-    children: Integers,
-    bases: NDArray[np.int16],
-    toggled: Integers,
-    found: Integers,
-) -> int:
-    """Find each family, `bases[i]` with `toggled[i]` (-1: nothing); append those that are new."""
-    for line in range(len(children)):
-        own, width, pending = parents[count], 0, toggled[line]
-        for parent in bases[line]:
-            if pending >= 0 and (parent < 0 or parent > pending):
-                own[width], pending = pending, -1
-                width += 1
-            if parent < 0:
-                break
-            if parent == pending:
-                pending = -1
+def enter(graph: Graph, directory: Directory, count: int, lines: Integers, found: Integers) -> int:
+    """Find the family of each variable with its line of parents, and those that are requested.
+
+    New ones are appended to the `count` that there are. Returns the number then.
+    """
+    words, scored = directory.words, count
+    for child in range(len(lines)):
+        key = words[1, child]
+        for place in range(graph.parents.shape[1]):
+            parent = graph.parents[count, place] = lines[child, min(place, lines.shape[1] - 1)]
+            key ^= words[0, parent] if parent >= 0 else 0
+        found[child] = _entered(directory, count, child, key)
+        count += found[child] == count
+    for number in range(graph.requests[0]):
+        move, source, step = graph.requests[1 + number], 0, 1 << 24
+        while step:  # bisect for the family that has the move
+            if source + step < scored and graph.first_moves[source + step] <= move:
+                source += step
+            step >>= 1
+        toggled = max(graph.variables[move], ~graph.variables[move])
+        key = directory.keys[source] ^ words[0, toggled]
+        graph.targets[move] = _entered(directory, count, directory.children[source], key)
+        if graph.targets[move] < count:
+            continue
+        old, new, place = graph.parents[source], graph.parents[count], 0
+        is_waiting = graph.variables[move] >= 0
+        for slot in range(len(new)):
+            place += old[place] == toggled
+            if is_waiting and (old[place] < 0 or old[place] > toggled):
+                new[slot], is_waiting = toggled, False
             else:
-                own[width] = parent
-                width += 1
-        key = directory.words[1, children[line]]
-        for place in range(len(own)):
-            if place < width:
-                key ^= directory.words[0, own[place]]
-            else:
-                own[place] = -1
-        slot = _slot(directory, key)
-        if directory.slots[slot] < 0:
-            directory.slots[slot] = count
-            directory.keys[count], directory.children[count] = key, children[line]
-            count += 1
-        found[line] = directory.slots[slot]
+                new[slot] = old[place]
+                place += old[place] >= 0
+        count += 1
+    graph.requests[0] = 0
     return count
+
+
+@kernel(inner=True, borrows=True)
+def request(graph: Graph, move: int) -> None:
+    """Ask for the family that a move leads to, unless it is known or asked for, or many are."""
+    requests = graph.requests
+    if graph.targets[move] == UNKNOWN and requests[0] + 1 < len(requests):
+        graph.targets[move] = REQUESTED
+        requests[0] += 1
+        requests[requests[0]] = move
+
+
+@kernel(borrows=True)
+def fill_slots(slots: NDArray[np.int32], keys: Integers, first: int, end: int) -> None:
+    for place in range(first, end):
+        slots[find_slot(slots, keys, keys[place])] = place
 
 
 @kernel(borrows=True)
 def choose_neighbours(
     graph: Graph,
     directory: Directory,
-    memo: Memo,
     first: int,
+    addable: NDArray[np.bool_],
     removable: NDArray[np.bool_],
     most_parents: int,
     wanted: NDArray[np.bool_],
-    known: NDArray[np.float64],
-    asked: NDArray[np.bool_],
-) -> None:
-    """Turn each line of `wanted` from the child's candidates into its family's neighbours.
+) -> int:
+    """Mark the neighbours of the families from `first` on; the child stands for the family itself.
 
-    Those are either `known` or `asked`. The child stands for the family itself.
+    Returns the most parents that a family has.
     """
-    mask = len(memo.keys) - 1
+    widest = 0
     for line in range(len(wanted)):
         family = first + line
-        child, parents = directory.children[family], graph.parents[family]
-        if most_parents == 0 or parents[most_parents - 1] >= 0:
-            for variable in range(wanted.shape[1]):
-                wanted[line, variable] = False
-        for parent in parents:
-            if parent < 0:
-                break
-            wanted[line, parent] = removable[child, parent]
-        for variable in range(wanted.shape[1]):
-            asked[line, variable] = wanted[line, variable]
-            if mask > 0 and wanted[line, variable]:
-                key = directory.keys[family] ^ directory.words[0, variable]
-                if memo.keys[key & mask] == key:
-                    known[line, variable], asked[line, variable] = memo.scores[key & mask], False
-        wanted[line, child] = asked[line, child] = True
+        child, parents, marks = directory.children[family], graph.parents[family], wanted[line]
+        width = 0
+        while parents[width] >= 0:
+            width += 1
+        for variable in range(len(marks)):
+            marks[variable] = addable[child, variable] & (width < most_parents)
+        for place in range(width):
+            marks[parents[place]] = removable[child, parents[place]]
+        marks[child], widest = True, max(widest, width)
+    return widest
 
 
 @kernel(borrows=True)
 def store(
     graph: Graph,
     directory: Directory,
-    memo: Memo,
     first: int,
     scores: NDArray[np.float64],
     wanted: NDArray[np.bool_],
@@ -146,21 +166,19 @@ def store(
         child, parents = directory.children[family], graph.parents[family]
         own = total = scores[line, child]
         start = end = graph.first_moves[family]
-        place = mentions = 0
+        place, mentions = 0, graph.mentions[family]
+        for word in range(MENTION_WORDS):
+            mentions[word] = 0
         for variable in range(scores.shape[1]):
             is_parent = parents[place] == variable
             if not (is_parent or wanted[line, variable]) or variable == child:
                 continue
-            if len(memo.keys) > 1 and wanted[line, variable] and scores[line, variable] > -np.inf:
-                key = directory.keys[family] ^ directory.words[0, variable]
-                slot = key & (len(memo.keys) - 1)
-                memo.keys[slot], memo.scores[slot] = key, scores[line, variable]
             prior = -log_kappa if expected[child, variable] else log_kappa
             change = -prior if is_parent else prior
             if is_parent:
                 place += 1
                 total += prior
-                mentions |= 1 << (variable & 63)
+                mentions[variable >> 6 & MENTION_WORDS - 1] |= 1 << (variable & 63)
             gain = scores[line, variable] - own + change if wanted[line, variable] else -np.inf
             if not gain > (-np.inf if is_parent else tolerance):
                 continue
@@ -173,13 +191,11 @@ def store(
         for move in range(start, end):
             listed = variables[move]
             variable = max(listed, ~listed)
-            mentions |= 1 << (variable & 63)
+            mentions[variable >> 6 & MENTION_WORDS - 1] |= 1 << (variable & 63)
             key = directory.keys[family] ^ directory.words[0, variable]
-            other = directory.slots[_slot(directory, key)]
-            targets[move] = other
+            other = targets[move] = directory.slots[find_slot(directory.slots, directory.keys, key)]
             if 0 <= other < family:
                 for back in range(graph.first_moves[other], graph.first_moves[other + 1]):
                     if variables[back] == ~listed:
                         targets[back] = family
-        graph.scores[family], graph.mentions[family] = total, mentions
-        graph.first_moves[family + 1] = end
+        graph.scores[family], graph.first_moves[family + 1] = total, end

@@ -44,6 +44,21 @@ def score_leaves(cells: Cells, columns: Indexes, work: Floats, scores: Floats) -
 
 
 @kernel(borrows=True)
+def score_families(
+    cells: Cells, starts: Indexes, widths: Indexes, columns: Indexes, work: Floats, scores: Floats
+) -> None:
+    """Like `score_leaves` on only the last `widths` variables, summed from each of `starts`."""
+    sums = work[0, _SUMS]
+    for family in range(len(scores)):
+        size = widths[family] - 1
+        own = columns[len(columns) - size - 1 :]
+        sums[size] = 0.0
+        for cell in range(starts[family], starts[family + 1]):
+            _score(cells, cell, own, size, size, size + 1, work)
+        scores[family] = sums[size]
+
+
+@kernel(borrows=True)
 def score_neighbours(
     cells: Cells,
     children: Indexes,
@@ -56,7 +71,7 @@ def score_neighbours(
     """Summed over the cells, and laid out as in `FamilyScore`; `scores` must start at -inf."""
     sums = work[0, _SUMS]
     for family in range(len(children)):
-        size = 0
+        size: int = np.int64(0)  # type: ignore[assignment]  # a literal would compile a copy
         for parent in parents[family]:
             columns[size] = parent
             size += parent >= 0

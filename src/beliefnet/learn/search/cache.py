@@ -1,34 +1,30 @@
 """The scored families that all searches share, within a memory bound."""
 
-from collections.abc import Sequence
 from math import log
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from beliefnet.core.errors import LimitError
 from beliefnet.core.limits import MAX_TABLE_CELLS
-from beliefnet.core.parallel import spans
 from beliefnet.core.types import Flags, Floats, Indexes, Structure
 from beliefnet.kernels.family_cache import (
-    UNKNOWN,
+    MENTION_WORDS,
     Directory,
     Graph,
-    Memo,
     choose_neighbours,
     enter,
+    fill_slots,
     store,
 )
 from beliefnet.learn.problem import Problem
-from beliefnet.learn.scores.family import Families
+from beliefnet.learn.scores.family import Families, grown, random_words
 from beliefnet.learn.scores.network import NetworkScore
 
 CACHE_BYTES = 150_000_000
 MOST_REQUESTS = 1 << 12
-_SCORED_AT_ONCE = 1 << 19  # families x variables
+_SCORED_AT_ONCE = 1 << 18  # families x variables
 _BYTES_PER_MOVE = 16
-_MEMO_PER_VARIABLE, _MOST_MEMO = 1024, 1 << 20
+_NO_LINES, _NONE = np.empty((0, 1), dtype=np.int64), np.empty(0, dtype=np.int64)
 
 
 class FamilyCache:
@@ -45,30 +41,24 @@ class FamilyCache:
         self._removable = np.ascontiguousarray(~problem.required.T)
         self._expected = np.ascontiguousarray(problem.expected.T)
         self._width = max(problem.max_parents, int(self._expected.sum(1).max())) + 2
-        count = len(problem.schema)
-        self._words = np.random.default_rng(0).integers(0, 2**63, (2, count))
-        # Only a narrow cache meets the same neighbours often, and only counts cost enough.
-        remembers = candidates is not None and score.discrete is not None
-        slots = min(1 << (_MEMO_PER_VARIABLE * count).bit_length(), _MOST_MEMO) if remembers else 1
-        self._memo = Memo(np.zeros(slots, dtype=np.int64), np.empty(slots))
+        self._words = random_words(2, len(problem.schema))
         self.clear()
 
     def clear(self) -> None:
         """Forget every family; the numbers given out so far mean nothing afterwards."""
-        self.size = 0
+        self.size = self._widest = 0
+        self._networks: dict[Structure, Indexes] = {}
         self.graph = Graph(
             np.empty(0),
             np.empty((0, self._width), dtype=np.int16),
             np.zeros(1, dtype=np.int64),
-            np.empty(0, dtype=np.int64),
+            np.empty((0, MENTION_WORDS), dtype=np.int64),
             np.empty(0, dtype=np.int32),
             np.empty(0),
             np.empty(0, dtype=np.int32),
             np.zeros(MOST_REQUESTS + 1, dtype=np.int64),
         )
-        none = np.empty(0, dtype=np.int64)
-        slots = np.full(1 << 12, -1, dtype=np.int32)
-        self._directory = Directory(self._words, none, none, slots)
+        self._directory = Directory(self._words, _NONE, _NONE, np.empty(0, dtype=np.int32))
 
     def narrowed(self, candidates: Flags) -> "FamilyCache":
         """An empty cache that considers fewer arcs, so that each family costs less."""
@@ -86,7 +76,7 @@ class FamilyCache:
     @property
     def is_full(self) -> bool:
         moves = int(self.graph.first_moves[self.size])
-        return self.size * (2 * self._width + 56) + moves * _BYTES_PER_MOVE > CACHE_BYTES
+        return self.size * (2 * self._width + 80) + moves * _BYTES_PER_MOVE > CACHE_BYTES
 
     def make_room(self, network: Indexes) -> None:
         """If the cache is full, keep only the families of `network`, renumbering it in place."""
@@ -95,21 +85,24 @@ class FamilyCache:
             self.clear()
             network[:] = self.network(structure)
 
-    def network(self, structure: Sequence[Sequence[int]]) -> Indexes:
-        bases = np.full((len(structure), self._width), -1, dtype=np.int16)
-        for line, parents in zip(bases, structure, strict=True):
-            line[: len(parents)] = sorted(parents)
-        network = self._find(np.arange(len(bases)), bases, np.full(len(bases), -1))
-        for child in np.flatnonzero(~np.isfinite(self.graph.scores[network])):
-            raise LimitError(
-                f"The parents that {self.problem.schema.names[child]!r} must start with make a "
-                f"table of more than the limit of {MAX_TABLE_CELLS:,} cells."
-            )
-        return network
+    def network(self, structure: Structure) -> Indexes:
+        if structure not in self._networks:
+            network, parents = Families.of(range(len(structure)), [*map(sorted, structure)])
+            assert parents.shape[1] <= self._width, "the structure breaks the limit on parents"
+            self._find(parents, network)
+            for child in np.flatnonzero(~np.isfinite(self.graph.scores[network])):
+                raise LimitError(
+                    f"The parents that {self.problem.schema.names[child]!r} must start with make "
+                    f"a table of more than the limit of {MAX_TABLE_CELLS:,} cells."
+                )
+            self._networks[structure] = network
+        return self._networks[structure].copy()
 
     def structure(self, network: Indexes) -> Structure:
-        lines = self.graph.parents[network].tolist()
-        return tuple(tuple(line[: line.index(-1)]) for line in lines)
+        lines = self.graph.parents[network, : self._widest + 1].tolist()
+        structure = tuple([tuple(line[: line.index(-1)]) for line in lines])
+        self._networks[structure] = network.copy()
+        return structure
 
     def scores(self, structure: Structure) -> Floats:
         """Of each family, with its share of the structure prior."""
@@ -133,42 +126,30 @@ class FamilyCache:
 
     def serve(self) -> bool:
         """Score the families that a search has requested; false if there were none."""
-        graph = self.graph
-        moves = graph.requests[1 : 1 + graph.requests[0]]
-        if not len(moves):
+        if not self.graph.requests[0]:
             return False
-        graph.requests[0] = 0
-        graph.targets[moves] = UNKNOWN
-        sources = graph.first_moves[: self.size + 1].searchsorted(moves, "right") - 1
-        listed = graph.variables[moves].astype(np.int64)
-        children = self._directory.children[sources]
-        found = self._find(children, graph.parents[sources], np.maximum(listed, ~listed))
-        self.graph.targets[moves] = found
+        self._find(_NO_LINES, _NONE)
         return True
 
-    def _find(self, children: Indexes, bases: NDArray[np.int16], toggled: Indexes) -> Indexes:
-        self._reserve_families(self.size + len(children) + 1)
-        found = np.empty_like(children)
-        end = enter(self._directory, self.graph.parents, self.size, children, bases, toggled, found)
-        first = self.size
-        for span in spans(end - first, max(_SCORED_AT_ONCE // len(self._addable), 1)):
-            self._score_new(first + span.stop)
-        return found
+    def _find(self, parents: Indexes, found: Indexes) -> None:
+        self._reserve_families(self.size + len(parents) + int(self.graph.requests[0]) + 1)
+        end = enter(self.graph, self._directory, self.size, parents, found)
+        most = max(_SCORED_AT_ONCE // len(self._addable), 1)
+        while self.size < end:
+            self._score_new(min(self.size + most, end))
 
     def _score_new(self, end: int) -> None:
-        children = self._directory.children[self.size : end]
-        parents = self.graph.parents[self.size : end]
-        wanted = self._addable[children]
-        known, asked = np.empty(wanted.shape), np.empty_like(wanted)
-        shared = self._directory, self._memo, self.size
-        limit = self.problem.max_parents
-        choose_neighbours(self.graph, *shared, self._removable, limit, wanted, known, asked)
-        width = np.count_nonzero(parents.max(axis=0) >= 0) + 1
-        families = Families(children, parents[:, :width].astype(np.int64))
-        np.copyto(known, self._score.neighbours(families, asked), where=asked)
-        self._reserve_moves(self.graph.first_moves[self.size] + np.count_nonzero(wanted))
-        log_kappa = log(self.problem.kappa)
-        store(self.graph, *shared, known, wanted, self._expected, log_kappa, self.tolerance)
+        directory, first, problem = self._directory, self.size, self.problem
+        wanted = np.empty((end - first, len(self._addable)), dtype=np.bool_)
+        rules = self._addable, self._removable, problem.max_parents
+        width = choose_neighbours(self.graph, directory, first, *rules, wanted)
+        self._widest = max(self._widest, width)
+        parents = self.graph.parents[first:end, : width + 1].astype(np.int64)
+        families = Families(directory.children[first:end], parents)
+        scores = self._score.neighbours(families, wanted)
+        self._reserve_moves(self.graph.first_moves[first] + np.count_nonzero(wanted))
+        prior = self._expected, log(problem.kappa)
+        store(self.graph, directory, first, scores, wanted, *prior, self.tolerance)
         self.scored += end - self.size
         self.size = end
 
@@ -178,38 +159,22 @@ class FamilyCache:
             return
         room = max(2 * count, 1 << 12)
         self.graph = graph._replace(
-            scores=_grown(graph.scores, room),
-            parents=_grown(graph.parents, room),
-            first_moves=_grown(graph.first_moves, room + 1),
-            mentions=_grown(graph.mentions, room),
+            scores=grown(graph.scores, room),
+            parents=grown(graph.parents, room),
+            first_moves=grown(graph.first_moves, room + 1),
+            mentions=grown(graph.mentions, room),
         )
-        children = _grown(directory.children, room)
-        slots = np.full(2 << room.bit_length(), -1, dtype=np.int32)
-        self._directory = Directory(self._words, np.empty_like(children), children, slots)
-        old, nothing = slice(self.size), np.full(self.size, -1)
-        found = np.empty_like(nothing)
-        enter(
-            self._directory,
-            self.graph.parents,
-            0,
-            children[old],
-            graph.parents[old],
-            nothing,
-            found,
-        )
+        keys, children = grown(directory.keys, room), grown(directory.children, room)
+        slots = np.full(2 << (room - 1).bit_length(), -1, dtype=np.int32)
+        fill_slots(slots, keys, 0, self.size)
+        self._directory = Directory(self._words, keys, children, slots)
 
     def _reserve_moves(self, count: int) -> None:
         graph = self.graph
         if count > len(graph.gains):
             room = max(count + count // 2, 1 << 16)
             self.graph = graph._replace(
-                variables=_grown(graph.variables, room),
-                gains=_grown(graph.gains, room),
-                targets=_grown(graph.targets, room),
+                variables=grown(graph.variables, room),
+                gains=grown(graph.gains, room),
+                targets=grown(graph.targets, room),
             )
-
-
-def _grown(array: NDArray[Any], length: int) -> NDArray[Any]:
-    grown = np.empty((length, *array.shape[1:]), dtype=array.dtype)
-    grown[: len(array)] = array
-    return grown

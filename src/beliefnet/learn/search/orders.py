@@ -38,12 +38,13 @@ def order_search(
     required, stage = structure_of(problem.required), stages(problem.allowed)
     best = _improved(narrow, best, rng)
     yield best
-    idle = 0
+    idle, climbed = 0, None
     for restart in range(round(RESTARTS * problem.effort)):
         if problem.must_stop() or max(2 * _spent(narrow), idle / PATIENCE) >= problem.effort:
             break
-        *_, best = greedy_search(cache, best, rng, level_steps=0)
-        narrow.widen(candidate_arcs(cache, best))
+        if best != climbed:
+            *_, best = greedy_search(cache, best, rng, level_steps=0)
+            narrow.widen(candidate_arcs(cache, climbed := best))
         before = narrow.scores(best).sum()
         kept = rng.random(len(best)) < (0.5 if restart % 2 else 0)
         fresh = tuple(best[v] if kept[v] else required[v] for v in range(len(best)))
