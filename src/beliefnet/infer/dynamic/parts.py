@@ -131,7 +131,10 @@ class Parts:
 
     def __init__(self, schema: Schema, first: Sequence[Node], following: Sequence[Node]) -> None:
         self.schema = schema
-        self.sizes: list[int] = schema.sizes[schema.discrete].tolist()
+        self.sizes = [variable.size for variable in schema.variables if variable.size]
+        self._symbols: dict[str, Symbol] = {}
+        for name, slot in zip(schema.names, schema.slots.tolist(), strict=True):
+            self._symbols[name], self._symbols[name + PREVIOUS] = (slot, 0), (slot, 1)
         self.random_auxiliaries: set[int] = set()
         self.all: list[AnyPart] = []
         self.nodes = list(first)
@@ -179,12 +182,8 @@ class Parts:
     def _position(self, name: str) -> int:
         return self.schema.positions[name.removesuffix(PREVIOUS)]
 
-    def _symbol(self, name: str) -> Symbol:
-        return int(self.schema.slots[self._position(name)]), int(name.endswith(PREVIOUS))
-
     def _add(self, node: Node, in_first: bool, in_following: bool) -> range:
-        start = len(self.all)
-        symbols = {name: self._symbol(name) for name in (*node.all_parents, node.name)}
+        start, symbols = len(self.all), self._symbols
         if node.variable.is_continuous:
             assert isinstance(node, PartitionedNode)
             scope = tuple(symbols[name] for name in node.parents)
@@ -193,6 +192,8 @@ class Parts:
             self.all.append(GaussianPart(scope, in_first, in_following, node, line, regressors))
             return range(start, start + 1)
         factors = node.factors()
+        if len(factors) > 1:  # auxiliary names are the node's own
+            symbols = {name: symbols[name] for name in (*node.parents, node.name)}
         for child, parents, table in factors:
             if child not in symbols:
                 symbols[child] = (len(self.sizes), 0)

@@ -83,6 +83,7 @@ class Program:
         self.pointer_cells = assembler.pointer_cells
         spans = np.concatenate([self.forward, self.backward])
         self.most_places = int((spans[:, time_code.END_PLACE] - spans[:, 0]).max())
+        self.is_chain = bool(self.forward[:, time_code.IS_CHAIN].any())
         self.most_choices = max(len(writer.choices) for writer in writers)
         self.work = max(writer.work for writer in writers)
         self._connect(parts, assembler)

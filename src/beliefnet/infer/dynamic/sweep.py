@@ -127,7 +127,11 @@ def _block_length(program: Program, count: int, budget: int) -> int:
         step_bytes = message + 8 * program.most_choices * program.choice_cells * program.finds_paths
     else:
         return count
-    if not program.finds_paths and _BYTES_WORTH_AN_OPERATION * program.work < message:
+    if (
+        program.is_chain
+        and not program.finds_paths
+        and _BYTES_WORTH_AN_OPERATION * program.work < message
+    ):
         budget = min(budget, 2 * _CACHED_BYTES)  # a second forward pass costs less than a long tape
     if count * step_bytes + message <= budget // 2:
         return count

@@ -16,7 +16,6 @@ from beliefnet.learn.networks import estimable
 from beliefnet.learn.update import Update
 from beliefnet.local.noisy import NoisyMax
 from beliefnet.models.dynamic import DynamicNetwork
-from beliefnet.models.network import Network
 
 _SAMPLED_STEPS = 5_000  # enough for the scales of the priors and for first estimates
 
@@ -60,14 +59,16 @@ def _posed(
     """EM with the model as its prior, where it starts, and the steps that the prior is worth."""
     steps, count = table.steps, len(table.schema)
     sample = np.arange(len(steps))
-    if len(steps) > _SAMPLED_STEPS:
+    if not len(steps.numbers) and all(node.has_numbers for node in model.first + model.following):
+        sample = sample[:1]  # there are no scales to take, and no first estimates to make
+    elif len(steps) > _SAMPLED_STEPS:
         sample = np.random.default_rng(0).integers(len(steps), size=_SAMPLED_STEPS)
     first_ess = ess
     if ess is None and model.cases_seen:  # of the steps behind the model, few were first ones
         ess, first_ess = model.cases_seen, model.cases_seen * len(steps.starts) / len(steps)
     pairs, singles = table.pairs(sample), table.singles(sample)
     later = Update(typical_slices(model, steps), pairs, ess)
-    first = Update(Network(model.first), singles, first_ess)
+    first = Update(model.first_slice, singles, first_ess)
     first_nodes, later_nodes = _started(first, singles), _started(later, pairs)
     nodes, priors = first_nodes[:count], first.priors[:count]
     for position in range(count):

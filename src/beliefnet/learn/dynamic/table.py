@@ -61,6 +61,8 @@ class SequenceTable(NamedTuple):
         return any(self.steps.has_blank)
 
     def in_order(self, names: Sequence[str]) -> "SequenceTable":
+        if self.schema.names == names:
+            return self
         schema = Schema(map(self.schema.named, names))
         lines = self.schema.slots_of(names)
         steps = self.steps
