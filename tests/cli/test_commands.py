@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -214,3 +215,10 @@ def test_a_full_disk_ends_in_one_message_and_leaves_nothing(command, tmp_path, e
     assert (ended.returncode, ended.stderr.count("\n")) == (2, 1), ended.stderr
     assert before == {path: path.read_bytes() for path in tmp_path.glob("*.*")}
     assert not [*tmp_path.glob("tmp*"), *tmp_path.glob("beliefnet-*")]
+
+
+def test_evaluate_weighs_rows(command, tmp_path):
+    bn.save(bn.Network([bn.Table("x", ["ab", "c"], [0.25, 0.75])]), tmp_path / "x.json")
+    (tmp_path / "counts.csv").write_text("x,n\nab,3\nc,1\n")
+    found = command("evaluate x.json counts.csv --weights n --json")
+    assert found["log_likelihood"] == pytest.approx((3 * np.log(0.25) + np.log(0.75)) / 4)

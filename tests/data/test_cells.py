@@ -135,3 +135,14 @@ def test_places_survive_pickling():
         few = encode(pl.Series([None, *(f"w{number}" for number in range(count))]))
         again = pickle.loads(pickle.dumps(few))
         assert again.rows.dtype == np.int16 and again.rows.tolist() == [*range(-1, count)]
+
+
+@pytest.mark.parametrize("count", [4, 40, 400])
+@pytest.mark.parametrize("library", [pl.DataFrame, pd.DataFrame])
+def test_numbers_keep_their_values_whatever_mark_the_text_has(count, library):
+    doses = [None, *(1.125 + at % count / 4 for at in range(800)), 999.0]
+    table = library({"dose": doses, "text": ["1,5"] * 802})
+    options = {"decimal": ",", "continuous": ["dose", "text"], "blanks": {"dose": [999]}}
+    found = read(table, **options).resident.numbers
+    np.testing.assert_array_equal(found[0], [np.nan, *doses[1:-1], np.nan])
+    assert (found[1] == 1.5).all()

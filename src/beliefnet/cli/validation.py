@@ -25,6 +25,9 @@ def evaluate(
     model_file: ModelFile,
     cases: CasesFile,
     target: Annotated[str | None, Option(metavar="NAME", help="Judge its predictions.")] = None,
+    weights: Annotated[
+        str | None, Option(metavar="COLUMN", help="How many cases each row stands for.")
+    ] = None,
     unknown: Unknown = "error",
     as_json: Json = False,
     **typed: Any,
@@ -33,7 +36,8 @@ def evaluate(
     model = load_static(model_file)
     name = None if target is None else model.schema.typed(target).name
     with applied(typed) as options:
-        show(bn.evaluate(model, bn.TableFile(cases, **options), name, unknown=unknown), as_json)
+        table = bn.TableFile(cases, **options)
+        show(bn.evaluate(model, table, name, unknown=unknown, weights=weights), as_json)
 
 
 @taking(LEARNING, MACHINE)

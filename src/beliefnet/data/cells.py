@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from beliefnet.core.types import Codes
+from beliefnet.core.types import Codes, Floats
 from beliefnet.core.variable import label
 from beliefnet.data.arrow import Exported
 from beliefnet.data.libraries import is_instance
@@ -23,6 +23,7 @@ from beliefnet.kernels import coding
 
 FEW = coding.MOST_VALUES
 _END_OF_LABEL = bytes([coding.END_OF_LABEL])
+_FEW_NUMBERS = 10
 _LABEL_BYTES = 1 << 18
 _Buffers = ctypes.c_int64 * 2  # as Arrow lists them: no nulls, and the values
 # By the format strings of Arrow's C data interface.
@@ -36,15 +37,16 @@ class Few(NamedTuple):
     counts: list[int]
     rows: Codes  # each row's place in `labels`; -1 where it is null
     is_declared: bool = False  # whether the labels are categories, in their order
+    numbers: Floats | None = None  # of the labels, where the cells are numbers and not text
 
     def __reduce__(self) -> Any:
         """On disk and between machines, a place takes one byte where that is enough."""
         rows = self.rows.astype(np.int8) if len(self.labels) < 128 else self.rows
-        return _widened, (self.labels, self.counts, rows, self.is_declared)
+        return _widened, tuple(self._replace(rows=rows))
 
 
-def _widened(labels: list[str], counts: list[int], rows: Any, is_declared: bool) -> Few:
-    return Few(labels, counts, rows.astype(np.int16, copy=False), is_declared)
+def _widened(labels: list[str], counts: list[int], rows: Any, *others: Any) -> Few:
+    return Few(labels, counts, rows.astype(np.int16, copy=False), *others)
 
 
 class _Workspace(threading.local):
@@ -105,6 +107,17 @@ def add_counts(total: dict[str, int], more: Iterable[tuple[str, int]]) -> dict[s
     return total
 
 
+def holds_numbers(cells: Cells) -> bool:
+    return cells.numbers is not None if isinstance(cells, Few) else cells.dtype.is_numeric()
+
+
+def in_bulk(cells: Cells) -> Cells:
+    """For reading as measurements: numbers need not go through their labels, one by one."""
+    if isinstance(cells, Few) and cells.numbers is not None and len(cells.labels) > _FEW_NUMBERS:
+        return pl.Series(np.append(cells.numbers, np.nan).take(cells.rows))
+    return cells
+
+
 def distinct(cells: Cells) -> tuple[list[str], NDArray[np.integer[Any]]]:
     """The labels, and each row's place among them or -1."""
     if isinstance(cells, Few):
@@ -128,7 +141,8 @@ def _encode_series(column: pl.Series) -> Cells:
         return _encode_text(exported.parts(), length, _TEXT_LAYOUTS[form]) or column
     if form in _WORD_TYPES:
         count, rows = _factorize(exported.parts(), length, coding.WORDS)
-        return column if count < 0 else _found_numbers(count, rows, _WORD_TYPES[form])
+        kind = _WORD_TYPES[form]
+        return column if count < 0 else _found_numbers(count, rows, kind, kind)
     if exported.has_categories and exported.is_ordered:
         return _encode_enum(column, exported)
     dtype = column.dtype
@@ -190,9 +204,10 @@ def _encode_numbers(numbers: NDArray[Any]) -> Few | None:
     return None if count < 0 else _found_numbers(count, rows, wide.dtype, numbers.dtype)
 
 
-def _found_numbers(count: int, rows: Codes, wide: Any, original: Any = None) -> Few:
-    found = _workspace.found[:count, coding.LOW].view(wide)
+def _found_numbers(count: int, rows: Codes, wide: Any, original: Any) -> Few:
+    found = _workspace.found[:count, coding.LOW].view(wide).astype(original)
     # As a Python float, a narrower one would show digits that it does not have.
-    values = found.tolist() if original is None or original == wide else found.astype(original)
-    labels = ["" if value != value else label(value) for value in values]
-    return Few(labels, _workspace.frequencies[:count].tolist(), rows)
+    is_exact = found.dtype.kind in "iu" or found.dtype == np.float64
+    labels = ["" if one != one else label(one) for one in (found.tolist() if is_exact else found)]
+    numbers = found.astype(np.float64) if is_exact else None
+    return Few(labels, _workspace.frequencies[:count].tolist(), rows, False, numbers)

@@ -9,7 +9,7 @@ import polars as pl
 from beliefnet.core.errors import InputError
 from beliefnet.core.types import BLANK, Codes, Flags, Floats
 from beliefnet.core.variable import Variable
-from beliefnet.data.cells import Cells, Few, distinct
+from beliefnet.data.cells import Cells, Few, distinct, in_bulk
 from beliefnet.data.column import Column
 from beliefnet.data.notation import Notation
 from beliefnet.kernels.coding import look_up
@@ -26,7 +26,7 @@ class Coder(NamedTuple):
         """`start` is the number of rows above this chunk, for messages."""
         column, variable, notation = self
         others = None
-        if column.kind == "binned" and not isinstance(cells, Few):
+        if column.kind == "binned" and not isinstance(cells := in_bulk(cells), Few):
             numbers, others = plain_numbers(cells, column, notation)
             out[:] = np.searchsorted(column.cuts, numbers, side="right")
             cells = cells.filter(others)
@@ -43,7 +43,7 @@ class Coder(NamedTuple):
 
     def write_numbers(self, cells: Cells, out: Floats, start: int) -> None:
         others = None
-        if not isinstance(cells, Few):
+        if not isinstance(cells := in_bulk(cells), Few):
             out[:], others = plain_numbers(cells, self.column, self.notation)
             if not np.count_nonzero(others):
                 return

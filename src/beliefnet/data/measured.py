@@ -10,7 +10,7 @@ import polars as pl
 from beliefnet.core.limits import MAX_STATES
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import label
-from beliefnet.data.cells import Cells, Few, distinct
+from beliefnet.data.cells import Cells, Few, distinct, in_bulk
 from beliefnet.data.coder import plain_numbers
 from beliefnet.data.column import Column
 from beliefnet.data.notation import Notation, is_code, is_date
@@ -91,7 +91,7 @@ class Measured:
 
 def measure(cells: Cells, column: Column, notation: Notation, is_asked: bool) -> Measured:
     """Unless numbers are asked for, digits with a leading zero are words."""
-    if isinstance(cells, Few):
+    if isinstance(cells := in_bulk(cells), Few):
         numbers, others = np.empty(len(cells.rows)), np.ones(len(cells.rows), np.bool_)
     else:
         numbers, others = plain_numbers(cells, column, notation)

@@ -24,6 +24,7 @@ from beliefnet.data.cells import (
     count_labels,
     distinct,
     encode,
+    holds_numbers,
 )
 from beliefnet.data.chunks import Chunks, Each, InMemory, Streamed, choose_rows, join
 from beliefnet.data.cluster import OnCluster
@@ -39,6 +40,7 @@ Weights: TypeAlias = Coder | Floats | None
 
 MAX_LABELS = 1_000_000  # distinct cells in a discrete column, before recoding
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 4_000_000
+_OF_NUMBERS = Notation(".")  # as `label` writes them, whatever mark the table's text has
 _THREADED_ROWS = 30_000  # in shorter columns, threads only fight over the interpreter
 
 
@@ -56,7 +58,7 @@ class _Survey(NamedTuple):
     length: int
     few: dict[str, dict[str, int]]  # the exact counts of each column that has few labels
     categorical: set[str]
-    numeric: set[str]  # of those with many labels
+    numeric: set[str]
 
 
 class RawTable:
@@ -74,7 +76,7 @@ class RawTable:
         _, self.few, self.categorical, self._numeric = surveys[0]
         for _, counts, categorical, numeric in surveys[1:]:
             self.categorical |= categorical
-            self._numeric |= numeric
+            self._numeric &= numeric
             for name in list(self.few):
                 if name in counts:
                     add_counts(self.few[name], counts[name].items())
@@ -115,13 +117,14 @@ class RawTable:
         return choose_rows(self.lengths, most, seed=0) if self.length > most else None
 
     def notation(self, name: str) -> Notation:
+        if name in self._numeric:
+            return _OF_NUMBERS
         if name not in self._notations:
             if name in self.few:
                 labels: Collection[str] = self.few[name]
-            elif name in self._numeric:
-                labels = ()
             else:
-                labels = _marked(as_series(self.sample_cells(name)))
+                sample = as_series(self.sample_cells(name))
+                labels = [] if sample.dtype.is_numeric() else _marked(sample)
             self._notations[name] = Notation.of(labels, self._decimal)
         return self._notations[name]
 
@@ -198,10 +201,10 @@ def _survey(chunk: RawChunk) -> _Survey:
             survey.few[name] = count_labels(cells)
             if cells.is_declared:
                 survey.categorical.add(name)
-        elif cells.dtype.is_numeric():
-            survey.numeric.add(name)
         elif isinstance(cells.dtype, pl.Enum):
             survey.categorical.add(name)
+        if holds_numbers(cells):
+            survey.numeric.add(name)
     return survey
 
 

@@ -67,18 +67,6 @@ class GaussianPrior:
         sizes = self.schema.sizes[list(parents)].tolist()
         return self._of_partition(child, slots, list(parents), partial(cell_of, sizes), prod(sizes))
 
-    def of_splits(self, child: int, parents: Sequence[int], extras: Indexes) -> LinearPrior:
-        """`of_family` with each discrete variable of `extras` as a last parent, end to end."""
-        if self._expert is not None:
-            each = [self.of_family(child, [*parents, extra]) for extra in extras.tolist()]
-            return replace(each[0], regions=Moments.stacked([one.regions for one in each]))
-        sizes = self.schema.sizes
-        cells = prod(np.maximum(sizes[list(parents)], 1).tolist()) * sizes[extras]
-        regressors = [parent for parent in parents if not sizes[parent]]
-        overall = self.of_family(child, regressors)
-        regions = overall.regions[np.zeros(cells.sum(), np.int64)] * np.repeat(1 / cells, cells)
-        return replace(overall, regions=regions)
-
     def ess_of(self, child: int) -> float:
         return self._ess if self.schema.names[child] in self._stated else self._unstated_ess
 
