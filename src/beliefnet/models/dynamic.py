@@ -276,7 +276,7 @@ class DynamicNetwork:
                     values[variable.name] = by_row(path.numbers[slot])
             elif has_blank[slot]:
                 labels = np.array(variable.labels, dtype=object)
-                values[variable.name] = labels[by_row(path.codes[slot]).astype(np.intp)]
+                values[variable.name] = labels.take(by_row(path.codes[slot]))
         return values
 
     def _log_evidence(self, steps: Steps, threads: int | None, memory_limit: float | None) -> float:
