@@ -85,12 +85,13 @@ def read_cases(
 def check_matches(source: Source, columns: Sequence[Column]) -> None:
     """A variable with no column is blank, so a misspelt header must not pass in silence."""
     names = set(source.names)
+    if not (others := names.difference([column.name for column in columns])):
+        return
     variables = [
         column.name for column in columns if _is_used(column) and column.reason != "hidden"
     ]
     absent = [name for name in variables if name not in names]
-    others = names.difference(column.name for column in columns)
-    if variables and absent == variables and others:
+    if variables and absent == variables:
         raise InputError(
             f"No column of {source.where} is named as a variable of the network. Its columns are "
             f"{listing(source.names)}, and the variables are {listing(variables)}. "

@@ -185,12 +185,11 @@ def _renamed(source: Source, names: Any) -> list[str]:
 
 def respelled(names: list[str], known: Sequence[str]) -> list[str]:
     """A name that differs from an absent known one only in case or spaces takes its spelling."""
-    absent = set(known).difference(names)
-    if not absent:
+    absent, others = set(known).difference(names), set(names).difference(known)
+    if not (absent and others):
         return names
     spellings = {loose_label(name): name for name in absent}
     taken = Counter(map(loose_label, absent))
-    others = set(names).difference(known)
     found = Counter(map(loose_label, others))
     return [
         spellings[key] if name in others and taken[key] == found[key] == 1 else name

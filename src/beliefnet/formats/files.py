@@ -1,9 +1,6 @@
 """Loading and saving models, in the format that a file's extension names."""
 
-import gc
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -12,6 +9,7 @@ from typing import Any
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.files import FilePath, extension, read_bytes, writing
 from beliefnet.core.limits import check_limit
+from beliefnet.core.memory import collector_paused
 from beliefnet.data.text import read_text
 from beliefnet.formats.limits import MAX_FILE_BYTES, MAX_JSON_BYTES
 from beliefnet.formats.lines import naming_file
@@ -47,7 +45,7 @@ def load(path: FilePath) -> Any:
         if name in _SELF_DECODING
         else read_text(path, MAX_FILE_BYTES)
     )
-    with naming_file(path), _collector_paused():
+    with naming_file(path), collector_paused():
         return _module(name).read(content)
 
 
@@ -55,7 +53,7 @@ def save(model: Any, path: FilePath) -> None:
     """Write the whole model, or leave `path` as it was and say what the format cannot hold."""
     name = format_of(path)
     size, limit = 0, _size_limit(name)
-    with writing(path) as file, naming_file(path), _collector_paused():
+    with writing(path) as file, naming_file(path), collector_paused():
         try:
             for line in _module(name).write(model):
                 data = line.encode() if isinstance(line, str) else line
@@ -81,19 +79,6 @@ def format_of(path: FilePath) -> str:
     if (suffix := extension(path)) not in _MODULES:
         raise unknown_name("extension", suffix, _MODULES, f"of the model file {path}")
     return _MODULES[suffix]
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A reader or writer makes many objects and no garbage; looking for some is wasted time."""
-    if not gc.isenabled():
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 @cache

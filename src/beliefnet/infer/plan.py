@@ -4,10 +4,11 @@ import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from beliefnet.core.memory import Buffer
 from beliefnet.core.parallel import parallel_map
 from beliefnet.core.settings import thread_count
 from beliefnet.core.types import Codes, Floats, Indexes
@@ -20,7 +21,6 @@ NO_FACTOR = 1 << 40
 LEAST_TILT = 1e-9
 _LARGE_STEP = 1 << 17  # cells that repay waking another thread
 _LARGE_MESSAGE = 1 << 12  # cells whose memory is worth using again
-_KEPT_CELLS = 1 << 22  # a thread keeps buffers up to this size between calls
 
 
 class Question(NamedTuple):
@@ -37,25 +37,13 @@ class Question(NamedTuple):
         return self.width > 0 or self.counted != NO_FACTOR
 
 
-class _Buffer:
-    def __init__(self, dtype: Any = np.float64) -> None:
-        self._array = np.empty(0, dtype)
-
-    def of(self, size: int) -> Any:
-        if len(self._array) < size:
-            if size > _KEPT_CELLS:
-                return np.empty(size, self._array.dtype)
-            self._array = np.empty(2 * size, self._array.dtype)
-        return self._array
-
-
 class _Room(threading.local):
     """Each thread's buffers, so that a small question allocates nothing."""
 
     def __init__(self) -> None:
         self.make_program(1 << 12)
-        self.marks, self.offsets, self.pointers = map(_Buffer, (MARK, np.int64, np.int16))
-        self.tile, self.messages, self.beliefs = _Buffer(), _Buffer(), _Buffer()
+        self.marks, self.offsets, self.pointers = map(Buffer, (MARK, np.int64, np.int16))
+        self.tile, self.messages, self.beliefs = Buffer(), Buffer(), Buffer()
 
     def make_program(self, size: int) -> None:
         self.program = Program(

@@ -9,6 +9,7 @@ import numpy as np
 from beliefnet.core.checks import random_generator, whole_number
 from beliefnet.core.errors import InputError, listing, unknown_name
 from beliefnet.core.limits import MAX_SAMPLE_CELLS, MAX_TABLE_CELLS, MAX_VARIABLES, check_limit
+from beliefnet.core.memory import collector_paused
 from beliefnet.core.progress import warn
 from beliefnet.core.rows import Rows
 from beliefnet.core.settings import settings
@@ -134,7 +135,8 @@ class DynamicNetwork:
         """The same model as an ordinary network over "X[0]", "X[1]", ..."""
         count = whole_number(steps, "steps")
         check_limit(count * len(self.first), MAX_VARIABLES, "Variables in the unrolled network")
-        return Network(unrolled_nodes(self.first, self.following, count))
+        with collector_paused():
+            return Network(unrolled_nodes(self.first, self.following, count))
 
     def filter(self, steps: Any, target: str, **options: Unpack[StepOptions]) -> Floats:
         """Steps x states given the steps so far; steps x (mean, sd) for a continuous target."""

@@ -1,11 +1,13 @@
 """Running a program over whole sequences: forward once, then backward from checkpoints."""
 
+import threading
 from collections.abc import Iterator
 from math import isqrt
 
 import numpy as np
 
 from beliefnet.core.limits import check_limit
+from beliefnet.core.memory import Buffer
 from beliefnet.core.progress import Advance
 from beliefnet.core.settings import memory_bytes, thread_count
 from beliefnet.core.types import Floats
@@ -25,10 +27,19 @@ _MOST_BATCHES = 16
 _LEAST_BATCH = 2048
 
 
+class _Room(threading.local):
+    def __init__(self) -> None:
+        self.memory = Buffer()
+
+
+_room = _Room()
+
+
 class Sweep:
     """One thread's pass over the steps `start` to `stop`, in blocks that fit the memory limit.
 
     Only one block's messages or pointers are held, and the message before each other block.
+    Its `memory` is valid until the thread makes its next sweep.
     """
 
     def __init__(
@@ -46,7 +57,8 @@ class Sweep:
         self.span, self.cells = steps, cells
         self._length = length = _block_length(program, steps.stop - steps.start, budget)
         turns = length + 1 if program.keeps_messages else 2 * program.tile
-        spare = np.empty(program.messages_start + turns * program.message_cells + WIDTH + WIDE)
+        cells_used = program.messages_start + turns * program.message_cells + WIDTH + WIDE
+        spare = _room.memory.of(cells_used)[:cells_used]
         self.memory = spare[lay_out(spare, cells, program.sources) :]
         pointer_rows = length + 1 if program.keeps_pointers else 1
         self._pointers = np.empty(pointer_rows * program.pointer_cells, np.uint8)

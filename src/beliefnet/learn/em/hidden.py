@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
 from math import isnan, prod
 from typing import Any
 
@@ -28,6 +27,7 @@ _FINALISTS = 3
 _RACED_ROWS = 5_000
 _RACE_GAIN = 1e-6  # nats a case
 _SHAKE = 0.7  # the spread of a random effect, in log odds or in standard deviations
+_ALIKE = 1e-9  # relative
 _LARGEST_COMPARED = 1 << 20  # combinations of parents' states
 
 
@@ -126,7 +126,15 @@ def is_symmetric(name: str, children: Sequence[Estimable]) -> bool:
     if not effects:
         return True
     states = np.hstack(effects)
-    return any(np.allclose(*pair, rtol=1e-9, atol=0) for pair in combinations(states, 2))
+    weights = np.sqrt(np.arange(2.0, 2 + states.shape[1]))  # rows that agree have close keys
+    keys = abs(states) @ weights
+    order = keys.argsort()
+    ends = keys[order].searchsorted(keys[order] * (1 + 4 * _ALIKE), side="right").tolist()
+    return any(
+        np.isclose(states[order[rank + 1 : end]], states[order[rank]], _ALIKE, 0).all(1).any()
+        for rank, end in enumerate(ends)
+        if end > rank + 1
+    )
 
 
 def _numbers(node: PartitionedNode) -> Floats:
