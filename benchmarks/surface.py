@@ -3,18 +3,22 @@
 Every public call and every command runs on generated inputs at a tenth of a usual size, at that
 size and at ten times it. The networks are random, and the tables are sampled from them. Each
 question observes a fresh fifth of the variables. A time is the median of repeated calls, or one
-call if it is long, and leaves out compiling. Commands run inside one process here; the first table
-has whole processes.
+call if it is long, and leaves out compiling. Commands run inside one process here; the first and the
+last table have whole processes. The last is on 30,000 and 900,000 rows, or 60 and 600 variables.
 
 - **Growth** is the largest size's time over the usual size's. It is bold above twice the job's
-  need: 10, or 100 where the states grow or where a call weighs pairs of a growing set of variables.
+  need: 10; 100 where the states grow or where a call weighs pairs of a growing set of variables;
+  1,000 where the states grow and a call needs the joint of two distant variables.
 - **Memory** is how far a call raises resident memory, at the usual size and at the largest.
-- **Ratio** is the fastest peer's time over ours at each size, bold under 2. The peers run at the
-  largest size only with `--full`. Their exact answers are checked against ours. bnlearn learns by
-  `hc`, or `structural.em` where cells are blank; pyAgrum by greedy search. Our default `learn`
-  searches much further than they do, and "learn, greedy" is the like for like. bnlearn starts from
-  factors and hmmlearn from codes, while our times include reading the labels. Our `save` waits
-  for the disk, so that a file is whole.
+- **Ratio** is the fastest peer's time over ours at each size, bold under 2. Peers are timed as we
+  are, and their exact answers are checked against ours. Both sides start from the same kind of
+  column: text, so that bnlearn's time includes making factors, or categories, so that it does not.
+  hmmlearn starts from codes and returns codes, while we read and return labels. Both sides of a
+  `save` wait for the disk and then rename, so that a file is whole.
+- bnlearn learns by `hc`, or `structural.em` where cells are blank; pyAgrum by greedy search. Our
+  default search goes much further than they do, and the rows marked "greedy" are the like for like.
+  A later table has each search's distance from the true network.
+- A model keeps its plans, so repeated calls leave out what its first call pays for them.
 - **Compile** is the time that a row's first run adds to the rows above it. The suite starts with
   an empty kernel cache.
 
