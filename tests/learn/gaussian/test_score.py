@@ -6,6 +6,7 @@ from beliefnet.core.moments import Moments
 from beliefnet.core.rows import Rows
 from beliefnet.core.variable import Schema, Variable
 from beliefnet.data.cases import Cases
+from beliefnet.learn.gaussian import score as gaussian_score
 from beliefnet.learn.gaussian.leaf import bge_scores, bic_scores
 from beliefnet.learn.gaussian.score import GaussianScore
 from beliefnet.learn.prior import Prior
@@ -76,3 +77,14 @@ def test_wide_families_of_many_rows_with_a_constant_group(score):
     for line, (child, own) in zip(found, families, strict=True):
         truth = [one_score(problem, rows, child, list(({*own} ^ {v}) - {child})) for v in range(12)]
         np.testing.assert_allclose(line, truth, 0, 1e-5)
+
+
+def test_a_parent_is_offered_only_if_the_larger_family_can_be_scored(monkeypatch):
+    monkeypatch.setattr(gaussian_score, "_MOST_NUMBERS", 20)
+    schema = Schema([Variable.discrete("d", range(3)), *map(Variable, "xyz")])
+    cases = Cases(schema, [random_rows(schema, np.random.default_rng(0))])
+    nothing, wanted = np.zeros((4, 4), bool), np.ones((3, 4), bool)
+    score = GaussianScore(Problem(schema, Prior.for_cases(cases), nothing, nothing), cases)
+    none, one, two = score.neighbours(Families.of([3] * 3, [[0], [0, 1], [0, 1, 2]]), wanted)
+    assert none[1] == one[3] > -np.inf
+    assert one[2] == two[3] == -np.inf

@@ -78,10 +78,13 @@ class GaussianScore:
         if self._leaves_may_multiply:
             share = _ANSWERABLE_CELLS ** (1 / len(self._schema.continuous))
             most = np.minimum(most, np.where(is_split, share, np.inf))
-        room = _MOST_NUMBERS / ((self._slots[parents] >= 0).sum(1) + 1) ** 2
+        width = (self._slots[parents] >= 0).sum(1) + 1
+        room = _MOST_NUMBERS / width**2
         most = np.minimum(np.maximum(most, _ALWAYS_TRIED_LEAVES), room)
         counted = leaves[:, None] * self._sizes <= most[:, None]
-        counted[np.arange(len(parents))[:, None], parents] = True
+        # A search must be able to score whatever family it moves to.
+        counted &= (self._sizes > 0) | (leaves <= _MOST_NUMBERS / (width + 1) ** 2)[:, None]
+        counted[np.arange(len(parents))[:, None], np.column_stack([parents, children])] = True
         counted &= ((self._sizes > 0) | is_split[:, None]) & (leaves <= room)[:, None]
         return counted[:, :-1]
 
