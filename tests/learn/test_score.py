@@ -59,3 +59,8 @@ def test_arc_gains_of_present_and_absent_arcs(blank_rows):
             family_score(whole, child, own, "bdeu") for own in (others, [*others, parent])
         )
         assert gain == pytest.approx(both - without)
+
+
+def test_a_column_that_is_left_out_is_not_called_unknown():
+    with pytest.raises(bn.InputError, match=r"'b', which is left out \(empty\)"):
+        bn.score([("a", "b")], {"a": ["x", "y", "x"], "b": [None] * 3})

@@ -7,6 +7,7 @@ import numpy as np
 from beliefnet.core.errors import InputError, unknown_name
 from beliefnet.core.graph import topological_order
 from beliefnet.core.variable import Schema
+from beliefnet.data.cases import Cases
 from beliefnet.learn.estimate import bare_nodes
 from beliefnet.local.partitioned import PartitionedNode
 
@@ -40,3 +41,12 @@ class Arcs:
                 raise unknown_name("column", name, schema.names, "among the arcs")
         parents = (self._parents.get(name, ()) for name in schema.names)
         return bare_nodes(schema, [[positions[name] for name in own] for own in parents])
+
+
+def check_not_left_out(variables: Collection[str], cases: Cases) -> None:
+    for column in cases.columns:
+        if column.kind == "ignored" and column.name in variables:
+            raise InputError(
+                f"An arc names {column.name!r}, which is left out ({column.reason}). "
+                "To use it, name it in `discrete` or `continuous`."
+            )

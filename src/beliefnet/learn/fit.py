@@ -12,7 +12,7 @@ from beliefnet.core.variable import Schema
 from beliefnet.data.cases import Cases
 from beliefnet.data.options import ColumnOptions
 from beliefnet.data.reading import read_cases
-from beliefnet.learn.arcs import Arcs
+from beliefnet.learn.arcs import Arcs, check_not_left_out
 from beliefnet.learn.em.hidden import RESTARTS
 from beliefnet.learn.em.loop import MOST_ITERATIONS, TOLERANCE, Stopping
 from beliefnet.learn.estimate import Estimable
@@ -126,12 +126,7 @@ def _read(given: Network | Arcs, source: Any, hidden: object, options: ColumnOpt
             named=variables,
         )
     check_hidden(unseen, cases)
-    for column in cases.columns:
-        if column.kind == "ignored" and column.name in variables:
-            raise InputError(
-                f"An arc names {column.name!r}, which is left out ({column.reason}). "
-                "To use it, name it in `discrete` or `continuous`."
-            )
+    check_not_left_out(variables, cases)
     return cases
 
 

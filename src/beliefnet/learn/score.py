@@ -18,7 +18,7 @@ from beliefnet.data.cases import Cases
 from beliefnet.data.column import Column
 from beliefnet.data.reading import read_cases
 from beliefnet.kernels.count_leaves import best_log_likelihood
-from beliefnet.learn.arcs import Arcs
+from beliefnet.learn.arcs import Arcs, check_not_left_out
 from beliefnet.learn.em.judge import Judge
 from beliefnet.learn.em.loop import Stopping
 from beliefnet.learn.estimate import (
@@ -174,6 +174,7 @@ def _read(
         has_arcs=True,
         named=given.variables + (expert.variables if expert else ()),
     )
+    check_not_left_out(given.variables, cases)
     for name in given.variables:
         if name not in cases.schema.positions:
             raise unknown_name("column", name, cases.schema.names)
