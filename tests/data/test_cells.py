@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from beliefnet import InputError
 from beliefnet.data.cells import FEW, Few, count_labels, encode
+from beliefnet.data.options import ColumnOptions
+from beliefnet.data.reading import read_cases
 from tests.data.reading import cells, columns, read
 
 # Long labels that agree in their first twelve and last eight bytes share a slot.
@@ -146,3 +148,9 @@ def test_numbers_keep_their_values_whatever_mark_the_text_has(count, library):
     found = read(table, **options).resident.numbers
     np.testing.assert_array_equal(found[0], [np.nan, *doses[1:-1], np.nan])
     assert (found[1] == 1.5).all()
+
+
+def test_an_unused_category_of_a_measurement_need_not_be_a_number():
+    frame = pd.DataFrame({"x": pd.Categorical(["1.5", "7", None], ["1.5", "refused", "7"])})
+    rows = read_cases(frame, ColumnOptions(continuous=["x"]), keep_order=True).resident
+    np.testing.assert_array_equal(rows.numbers, [[1.5, 7, np.nan]])

@@ -41,7 +41,7 @@ class Few(NamedTuple):
 
     def __reduce__(self) -> Any:
         """On disk and between machines, a place takes one byte where that is enough."""
-        rows = self.rows.astype(np.int8) if len(self.labels) < 128 else self.rows
+        rows: Any = self.rows.astype(np.int8) if len(self.labels) < 128 else self.rows
         return _widened, tuple(self._replace(rows=rows))
 
 

@@ -49,6 +49,8 @@ class Coder(NamedTuple):
                 return
             cells = cells.filter(others)
         labels, rows = distinct(cells)
+        if isinstance(cells, Few):  # a category that no row has need not be a number
+            labels = [text if n else "" for text, n in zip(labels, cells.counts, strict=True)]
         numbers = (self.column.number(text, self.notation) for text in labels)
         found = self._collected(numbers, rows, start, others)
         out[slice(None) if others is None else others] = np.array([*found, np.nan])[rows]
