@@ -3,8 +3,8 @@
 Every public call and every command runs on generated inputs at a tenth of a usual size, at that
 size and at ten times it. The networks are random, and the tables are sampled from them. Each
 question observes a fresh fifth of the variables. A time is the median of repeated calls, or one
-call if it is long, and leaves out compiling. Commands run inside one process here; the first and the
-last table have whole processes. The last is on 30,000 and 900,000 rows, or 60 and 600 variables.
+call if it is long, and leaves out compiling. Commands run inside one process here; the first and
+last tables have whole processes, the last on 30,000 and 900,000 rows or 60 and 600 variables.
 
 - **Growth** is the largest size's time over the usual size's. It is bold above twice the job's
   need: 10; 100 where the states grow or where a call weighs pairs of a growing set of variables;
