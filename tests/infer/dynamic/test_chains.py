@@ -5,6 +5,7 @@ import pytest
 from scipy.special import logsumexp
 
 import beliefnet as bn
+from beliefnet.infer.dynamic import sweep
 from beliefnet.infer.dynamic.program import Program
 from beliefnet.kernels.time_code import IS_CHAIN
 from tests.infer.dynamic.test_engine import close, coded
@@ -154,3 +155,22 @@ def test_the_best_paths_of_a_long_sequence_are_distinct_and_score_as_they_say():
     logs = [path.log_joint for path in paths]
     close([dbn.log_likelihood(steps | {"state": [*path.values["state"]]}) for path in paths], logs)
     close(logs, [path.log_joint for path in dbn.explanations(steps, 9, memory_limit=200_000)][:4])
+
+
+@pytest.mark.parametrize(("seed", "is_half_seen"), [(7, False), (4, True)])
+def test_a_slow_forward_pass_is_not_run_twice(seed, is_half_seen, monkeypatch):
+    """It is slow in logarithms, and where steps of other kinds break up the chain."""
+    dbn, _ = random_chain(seed, 3)
+    steps = dbn.sample(20_000).to_dict(as_series=False)
+    steps["state"] = [
+        s if is_half_seen and n % 4 < 1 else None for n, s in enumerate(steps["state"])
+    ]
+    starts, run_block = [], sweep.Sweep._run_block
+
+    def noting(self, start, rows):
+        starts.append((self.logs, start))
+        return run_block(self, start, rows)
+
+    monkeypatch.setattr(sweep.Sweep, "_run_block", noting)
+    dbn.smooth(steps, "state")
+    assert len(starts) == len(set(starts))

@@ -83,7 +83,8 @@ class Program:
         self.pointer_cells = assembler.pointer_cells
         spans = np.concatenate([self.forward, self.backward])
         self.most_places = int((spans[:, time_code.END_PLACE] - spans[:, 0]).max())
-        self.is_chain = bool(self.forward[:, time_code.IS_CHAIN].any())
+        inner = [not kind.is_first and bool(kind.outgoing) for kind in kinds]
+        self.is_chain = any(inner) and bool(self.forward[inner, time_code.IS_CHAIN].all())
         self.most_choices = max(len(writer.choices) for writer in writers)
         self.work = max(writer.work for writer in writers)
         self._connect(parts, assembler)

@@ -55,7 +55,7 @@ class Sweep:
         """`cells` are the model's, as probabilities or as `logs`."""
         self._program, self._series, self.logs, self._advance = program, series, logs, advance
         self.span, self.cells = steps, cells
-        self._length = length = _block_length(program, steps.stop - steps.start, budget)
+        self._length = length = _block_length(program, steps.stop - steps.start, budget, logs)
         turns = length + 1 if program.keeps_messages else 2 * program.tile
         cells_used = program.messages_start + turns * program.message_cells + WIDTH + WIDE
         spare = _room.memory.of(cells_used)[:cells_used]
@@ -130,7 +130,7 @@ def budget_of_each(batch_count: int) -> int:
     return min(memory_bytes.get() // min(batch_count, thread_count.get()), 1 << 31)
 
 
-def _block_length(program: Program, count: int, budget: int) -> int:
+def _block_length(program: Program, count: int, budget: int, logs: bool) -> int:
     """All the steps, or a whole number of tiles."""
     message = 8 * program.message_cells
     if program.keeps_pointers:
@@ -139,11 +139,7 @@ def _block_length(program: Program, count: int, budget: int) -> int:
         step_bytes = message + 8 * program.most_choices * program.choice_cells * program.finds_paths
     else:
         return count
-    if (
-        program.is_chain
-        and not program.finds_paths
-        and _BYTES_WORTH_AN_OPERATION * program.work < message
-    ):
+    if program.is_chain and not logs and _BYTES_WORTH_AN_OPERATION * program.work < message:
         budget = min(budget, 2 * _CACHED_BYTES)  # a second forward pass costs less than a long tape
     if count * step_bytes + message <= budget // 2:
         return count
