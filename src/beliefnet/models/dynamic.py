@@ -62,7 +62,6 @@ class DynamicNetwork:
         self.first_slice, self.two_slices = bind_slices(first, following, about)
         self.schema, self.about = self.first_slice.schema, self.first_slice.about
         self.first = self.first_slice.nodes
-        self.plans: Plans = {}  # the engine's, which `fit` shares
         self.following = tuple(
             node if same_distribution(node, later) else later
             for node, later in zip(self.first, self.two_slices.nodes, strict=False)
@@ -118,6 +117,11 @@ class DynamicNetwork:
 
     def table(self, name: str) -> Floats:
         return self.node(name).table()
+
+    @cached_property
+    def plans(self) -> "Plans":
+        """The engine's, which `fit` shares."""
+        return {}
 
     @cached_property
     def engine(self) -> "DynamicEngine":
@@ -229,7 +233,7 @@ class DynamicNetwork:
         return str(draw(self))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "engine"} | {"plans": {}}
+        return {key: value for key, value in vars(self).items() if key not in ("engine", "plans")}
 
     def __repr__(self) -> str:
         return f"<DynamicNetwork: {len(self.first)} variables, {len(self.arcs)} arcs a slice>"
