@@ -9,6 +9,10 @@ from beliefnet.core.variable import Schema
 from beliefnet.infer import maxima
 from beliefnet.infer.discrete import DiscreteEngine
 from beliefnet.infer.likelihoods import Likelihood, RowLikelihoods
+from beliefnet.infer.plan import Question
+from beliefnet.infer.reduction import reduce
+from beliefnet.infer.sums import sum_cases
+from beliefnet.kernels.programs import MAXIMISED, SUMMED
 from tests.oracle import joint_table, marginal, random_network
 
 SEEDS = range(16)
@@ -252,6 +256,22 @@ def test_explanations_near_a_bound(monkeypatch, least_log):
             (best,) = net.engine.explanations(net.findings.read(given), None, 1, [extra])
         assert best.log_joint == pytest.approx(logs.max()) == logs[tuple(best.codes)]
     assert sum(one is not None for one in proved) > 40
+
+
+def test_a_second_reduction_sums_over_a_variable_on_which_nothing_depends():
+    rows = [[[0.1, 0.9], [0.1, 0.9]], [[0.2, 0.8], [0.4, 0.6]]]
+    net = bn.Network(
+        [
+            bn.Table("switch", [0, 1], [0.5, 0.5]),
+            bn.Table("coin", [0, 1], [0.5, 0.5]),
+            bn.Table("lamp", [0, 1], rows, ["switch", "coin"]),
+        ]
+    )
+    question = Question(np.array([MAXIMISED, SUMMED, SUMMED]))
+    reduction = reduce(net.engine._factors.product, question, np.array([-1, -1, 1], np.int16))
+    again = reduce(reduction.product, question, np.array([0, -1, 0], np.int16))
+    (found,) = sum_cases(again.product, question, again.codes).logs
+    assert np.exp(found) == pytest.approx(0.45)
 
 
 def test_derivatives_also_at_zeros():

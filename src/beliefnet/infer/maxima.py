@@ -136,8 +136,7 @@ def _near_bound(reduction: Reduction) -> Maximum | None:
                 budget -= order.cells
                 found = _eliminated(part, order, 1)
                 if found and slack >= bound - found[0].log - _TIE:
-                    best = found[0].codes.clip(0)  # a variable left in no factor may take any state
-                    return Maximum(found[0].log, part.original_codes(best[:, None])[:, 0])
+                    return Maximum(found[0].log, part.original_codes(found[0].codes[:, None])[:, 0])
             slack = bound - found[0].log if found else 4 * slack
         if budget < 0 or before - bound < _FIRST_SLACK:  # a settled bound will do no better
             break

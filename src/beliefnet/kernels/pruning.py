@@ -111,11 +111,12 @@ def prune(
         factor = factors[index]
         count = run = _list_cells(factor, terms, domains, states, zero, cells, cell_end)
         pinned = zero
-        for place in range(factor.first, factor.last if index < counted else 0):
-            variable = terms[place].variable
+        # The last axis stays. It is the child's, whose states must still be summed over, also in
+        # a factor that an earlier reduction has left with no `child`.
+        for place in range(factor.first, factor.last - 1 if index < counted else 0):
             period = run
-            run //= domains[variable].size
-            if run == period or variable == factor.child:
+            run //= domains[terms[place].variable].size
+            if run == period:
                 continue
             cell, end = cell_end + run, cell_end + period
             while cell < cell_end + count:
