@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -300,3 +301,18 @@ def test_a_decision_graph_with_thirty_parents_needs_no_table():
 def test_large_sparse_networks_equal_the_closed_form():
     net = random_mixed_network(0, discrete=0, continuous=400, most_regressors=2)
     check_query(net, findings(net, rows_with_blanks(net, 1, 0, 0.7), 0))
+
+
+def test_many_separate_targets_need_no_memory_for_each_pair():
+    nodes = []
+    for index in range(2000):
+        nodes.append(bn.Table(f"d{index}", ["a", "b"], [0.3, 0.7]))
+        nodes.append(bn.Gaussian(f"x{index}", [0, index], [1, 2], {}, [f"d{index}"]))
+    net = bn.Network(nodes)
+    net.query()
+    tracemalloc.start()
+    found = net.query()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
+    close([found[f"x{index}"].mean for index in range(2000)], 0.7 * np.arange(2000))

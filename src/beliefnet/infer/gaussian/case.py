@@ -56,9 +56,11 @@ class Case:
         if not is_blank.any():
             return found
         groups, plans = self._groups(targets[is_blank]), []
+        rows = None  # the plans share them, or memory would grow as groups x nodes
         for block in system.blocks(groups.max() + 1):
             wanted = groups == np.arange(block.start, block.stop)[:, None]
-            rows = self._rows(self.evidence.codes[:, None].repeat(len(wanted), axis=1))
+            if rows is None or len(rows) != len(wanted):
+                rows = self._rows(self.evidence.codes[:, None].repeat(len(wanted), axis=1))
             plans.append(Pieces(system, rows, wanted, wanted_only=True))
         check_cost(plans, with_normals=True)
         scopes = [pieces.scope(piece).tolist() for pieces in plans for piece in pieces.scoped]

@@ -65,7 +65,7 @@ class Pieces:
 
     The first `len(rows)` pieces have one cell each, and hold what depends on no blank discrete
     variable. Each later piece has a cell for every combination of the states of its scope.
-    `wanted` flags nodes, for all rows or for each.
+    `wanted` flags nodes, for all rows or for each; the latter gives `targets` and `mixtures`.
     """
 
     def __init__(
@@ -85,13 +85,17 @@ class Pieces:
         self._scopes = np.empty(count * len(arcs.parents), dtype=np.int64)
         work = np.full((layout.WORK_LINES, max(len(system), len(arcs.sizes))), -1)
         wanted = np.zeros(len(system), dtype=np.bool_) if wanted is None else wanted
-        self._wanted = wanted.reshape(-1, len(system))
         found = layout.find_pieces(
-            *(arcs, self._codes, self._numbers, self._wanted, wanted_only),
+            *(arcs, self._codes, self._numbers, wanted.reshape(-1, len(system)), wanted_only),
             *(table, cells, self._nodes, self._scopes, work),
         )
         self._table: Indexes = table[:found]
         self.cells: Floats = cells[:found]
+        if wanted.ndim == 2:  # many such plans are held at once, so they give up their spare room
+            self._table, self.cells = self._table.copy(), self.cells.copy()
+            self._nodes = self._nodes[: self.node_counts.sum()].copy()
+            self._scopes = self.all_scopes()[1].copy()
+            self.targets = self._targets(wanted)
 
     @property
     def row_of(self) -> Indexes:
@@ -156,14 +160,13 @@ class Pieces:
         means = self._filled(_NOTHING._replace(logs=logs, points=points, variances=variances))
         return means, variances, logs, points
 
-    @cached_property
-    def targets(self) -> tuple[Indexes, Indexes]:
+    def _targets(self, wanted: Flags) -> tuple[Indexes, Indexes]:
         """The piece and the slot of each blank node that its own row wants."""
         order = self._table[:, layout.FIRST_NODE].argsort()
         pieces = order.repeat(self.node_counts[order])
         nodes, rows = self._nodes[: len(pieces)], self.row_of[pieces]
         slots = self.system.arcs.slots[nodes]
-        is_target = self._wanted[rows, nodes] & np.isnan(self._numbers[slots, rows])
+        is_target = wanted[rows, nodes] & np.isnan(self._numbers[slots, rows])
         return pieces[is_target], slots[is_target]
 
     def mixtures(self, joints: list[Floats]) -> dict[int, Normals]:
