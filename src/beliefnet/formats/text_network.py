@@ -98,10 +98,10 @@ class _Subject:
         if key not in self.opinions:
             self.opinions[key] = Opinion(given, {}), line
         opinion = self.opinions[key][0]
-        earlier = list(opinion.probabilities)
+        earlier = len(opinion.probabilities)
         opinion.probabilities.update(zip(labels, values, strict=True))
-        if len(opinion.probabilities) < len(earlier) + len(labels):
-            label = _repeated([*earlier, *labels])
+        if len(opinion.probabilities) < earlier + len(labels):
+            label = _repeated([*list(opinion.probabilities)[:earlier], *labels])
             raise InputError(
                 f"{opinion.describe(self._variable.name)} is given twice for {label!r}."
             )
