@@ -43,10 +43,6 @@ class Tensor:
     terms: Flags | None = None  # the support of the product, before the sum
     user: "Tensor | None" = None
 
-    @property
-    def product_scope(self) -> Scope:
-        return self.scope if self.over is None else tuple(sorted((*self.scope, self.over)))
-
 
 class StepPlan:
     """`products` are in the order of their work, and the last is the message out."""
