@@ -41,7 +41,7 @@ from benchmarks.surface_inputs import SHAPES, SIZES, inputs
 from benchmarks.surface_processes import run_processes
 from benchmarks.worker import Failed, Stopped, Worker, measured
 
-LIMIT, FULL_LIMIT = 4, 120  # seconds for a job
+LIMIT, FULL_LIMIT = 25, 120  # seconds for a job
 NOTICEABLE = 0.05  # seconds; growth below it is not marked
 SEARCHED = ("tall", "wide", "sparse", "many-state", "mixed", "mixed, wide")
 HEADER = ["Call", "Input", "Small", "Usual", "Large", "Growth", "Memory", "Ratio", "Compile"]

@@ -18,7 +18,7 @@ from benchmarks.surface_calls import CATEGORIES, DISCRETE, GREEDY, STEPS, TABLES
 from benchmarks.surface_inputs import inputs
 from benchmarks.worker import BUDGET, measured
 
-LIMIT = 4
+LIMIT = 9
 # As `measured` does: the median of repeated calls, without the first if it is short.
 R_CLOCK = f"""
 once <- function(job) {{
@@ -31,7 +31,9 @@ timed <- function(job) {{
     times <- once(job)
     if (is.na(times)) return('null')
     if (times < {5 * BUDGET}) {{
-        times <- c(); while (sum(times) < {BUDGET}) times <- c(times, once(job))
+        times <- c()
+        while (sum(times) < {BUDGET} || (length(times) < 3 && sum(times) < {5 * BUDGET}))
+            times <- c(times, once(job))
     }}
     median(times)
 }}

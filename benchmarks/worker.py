@@ -114,15 +114,15 @@ def _serve(pipe):
 
 
 def measured(job, budget=BUDGET):
-    """The median time of as many calls as fit in the budget. A first call that loaded or compiled
-    code, or that was short, does not count."""
+    """The median time of as many calls as fit in the budget, and of three unless they are long.
+    A first call that loaded or compiled code, or that was short, does not count."""
     resident = _reset_peak()
     with event.install_recorder("numba:compiler_lock") as loading:
         times = [_timed(job)]
     megabytes = peak_megabytes() - resident
     if loading.buffer or times[0] < 5 * budget:
         times = []
-        while sum(times) < budget:
+        while sum(times) < budget or (len(times) < 3 and sum(times) < 5 * budget):
             times.append(_timed(job))
     return Measure(statistics.median(times), megabytes)
 

@@ -76,3 +76,14 @@ def test_bins_take_numbers_also_when_only_their_labels_were_kept():
 def test_a_continuous_finding_must_be_a_number(value):
     with pytest.raises(InputError, match="'x' takes a finite number"):
         Column("x", "continuous").number(value)
+
+
+@pytest.mark.parametrize("stem", ["", "s", "Ward ", "item_"])
+@pytest.mark.parametrize("stranger", [None, "007", "1.5", "x"])
+def test_numbered_labels_come_in_the_order_of_their_numbers(stem, stranger):
+    labels = [f"{stem}{number}" for number in (0, 2, 9, 10, 11, 100, 10**14)]
+    given = random.Random(0).sample(labels, 7) + ([stem + stranger] if stranger else [])
+    found = natural_order(given)
+    assert [text for text in found if text in labels] == labels
+    if stranger in ("007", "1.5"):
+        assert found.index(stem + stranger) == (2 if stranger == "007" else 1)

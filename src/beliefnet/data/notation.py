@@ -28,6 +28,7 @@ _MARK = re.compile(r"[-/.,]")
 _PADDING = " \0\u200b\ufeff"
 _LEADING_ZERO = re.compile(r"0\d")
 _NUMBER_IN_TEXT = re.compile(r"((?:(?<![\w.])-)?\d+(?:\.\d+)?)", re.ASCII)
+_STEM, _COUNTED = re.compile(r"[A-Za-z_ ]*"), re.compile(r"0|[1-9][0-9]{0,14}")
 _TIME = r"(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?(?: ?([AaPp])[Mm])?Z?)?"
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)" + _TIME)
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})" + _TIME)
@@ -138,7 +139,14 @@ def decimal_mark(labels: Iterable[str]) -> str | None:
 
 def natural_order(labels: Iterable[str]) -> list[str]:
     """Numbers within labels count by value: "<5", "5-12", "[25-50)", "[100-125)", ">200"."""
-    return sorted(labels, key=_natural_key)
+    texts = sorted(labels)
+    stem = texts[0].rstrip("0123456789") if texts else ""
+    start = len(stem)
+    if _STEM.fullmatch(stem) and all(
+        text[:start] == stem and _COUNTED.fullmatch(text, start) for text in texts
+    ):  # one word, numbered: a longer number is a larger one
+        return sorted(texts, key=len)
+    return sorted(texts, key=_natural_key)
 
 
 def _natural_key(text: str) -> tuple[object, ...]:
