@@ -17,6 +17,8 @@ from beliefnet.data.column import Column
 
 Result = TypeVar("Result")
 
+_CELLS_WORTH_THREADS = 20_000
+
 
 class Cases:
     """Learners reach rows only through `sum`, `derive`, `prepare` and `sample`.
@@ -86,6 +88,13 @@ class Cases:
     def workers(self) -> int:
         """How many jobs can run at once."""
         return self._chunks.threads if isinstance(self._chunks, OnCluster) else thread_count.get()
+
+    @property
+    def useful_threads(self) -> int | None:
+        """1 where jobs on these cases are so short that threads would fight for the interpreter."""
+        rows = self.resident
+        is_small = rows is not None and len(rows) * len(self.schema) < _CELLS_WORTH_THREADS
+        return 1 if is_small and not self.blank_weights.any() else None
 
     @cached_property
     def total(self) -> float:

@@ -61,19 +61,23 @@ def learn_mixture(
     options["local"] = options.get("local") or "tree"
     with settings(threads):
         problem, coded = pose(cases, **options)
-        coded = canonical(coded)
-        search = MixtureSearch.of(problem, coded)
-        trials = _tried(search, size, members)
-        recipes = _recipes(trials, members)
-        stages = _members(search, coded, [(one, trials.next_seed()) for one in recipes])
-        if size is None:
-            stages = [stage.without_unused(search.rows.weights) for stage in stages]
-        blends, training = [stage.blend for stage in stages], Training()
-        is_sampled = search.rows.weights.sum() < coded.total * (1 - 1e-9)
-        if (len(stages) == 1 or is_sampled) and not problem.must_stop():
-            blends, training = _fitted(problem, coded, blends)
-        about = about_learned(problem, coded, training)
-        return _assembled(search, stages, blends, about)
+        with settings(coded.useful_threads):
+            return _learned(problem, canonical(coded), size, members)
+
+
+def _learned(problem: Problem, coded: Cases, size: int | None, members: int | None) -> Mixture:
+    search = MixtureSearch.of(problem, coded)
+    trials = _tried(search, size, members)
+    recipes = _recipes(trials, members)
+    stages = _members(search, coded, [(one, trials.next_seed()) for one in recipes])
+    if size is None:
+        stages = [stage.without_unused(search.rows.weights) for stage in stages]
+    blends, training = [stage.blend for stage in stages], Training()
+    is_sampled = search.rows.weights.sum() < coded.total * (1 - 1e-9)
+    if (len(stages) == 1 or is_sampled) and not problem.must_stop():
+        blends, training = _fitted(problem, coded, blends)
+    about = about_learned(problem, coded, training)
+    return _assembled(search, stages, blends, about)
 
 
 def _count(value: object, what: str, most: int) -> int | None:

@@ -44,9 +44,9 @@ def arc_strength(
         options["effort"] = _EFFORT
     with settings(threads):
         problem, coded = pose(cases, **options)
-        structures = _sampled_structures(
-            with_likeliest_ess(problem, coded), canonical(coded), count
-        )
+        problem, coded = with_likeliest_ess(problem, coded), canonical(coded)
+        with settings(coded.useful_threads):
+            structures = _sampled_structures(problem, coded, count)
     votes: Counter[tuple[int, int]] = Counter()  # in halves
     for structure in structures:
         directed, undirected = equivalence_class(structure)
