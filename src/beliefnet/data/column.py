@@ -62,6 +62,8 @@ class Column:
 
     def number(self, value: object, notation: Notation = _USUAL) -> float:
         """The number that one finding names, or NaN for a blank."""
+        if isinstance(value, float) and math.isfinite(value) and not (self.blanks or self.recode):
+            return float(value)
         text = self.meaning("" if value is None else label(value), notation)
         number = math.nan if text is None else notation.number(text)
         if number is None:

@@ -8,6 +8,7 @@ from beliefnet.core.engine import NetworkEngine
 from beliefnet.core.equivalence import equivalence_class
 from beliefnet.core.errors import InputError, listing, unknown_name
 from beliefnet.core.graph import check_acyclic, topological_order
+from beliefnet.core.memory import collector_paused
 from beliefnet.core.separation import d_separated, markov_blanket
 from beliefnet.core.types import Floats, Structure
 from beliefnet.core.variable import Schema
@@ -114,7 +115,8 @@ class Network(Model):
         if len(self.schema.continuous):
             from beliefnet.infer.hybrid import HybridEngine
 
-            return HybridEngine(self.schema, self.nodes)
+            with collector_paused():
+                return HybridEngine(self.schema, self.nodes)
         from beliefnet.infer.discrete import DiscreteEngine
 
         return DiscreteEngine(self.schema, self.nodes)

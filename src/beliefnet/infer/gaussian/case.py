@@ -49,10 +49,11 @@ class Case:
         """Exact beliefs: a normal for each combination of the states that a target depends on."""
         system, numbers = self._system, self.evidence.numbers
         is_blank = np.isnan(numbers[targets])
-        found = {
-            slot: Normals(np.ones(1), numbers[[slot]], np.zeros(1))
-            for slot in targets[~is_blank].tolist()
-        }
+        shown = targets[~is_blank]
+        ones, zeros = np.ones((len(shown), 1)), np.zeros((len(shown), 1))
+        found = dict(
+            zip(shown.tolist(), map(Normals, ones, numbers[shown, None], zeros), strict=True)
+        )
         if not is_blank.any():
             return found
         groups, plans = self._groups(targets[is_blank]), []

@@ -179,15 +179,16 @@ class Pieces:
         means, variances = np.zeros((2, 1, counts.sum()))
         asked = _NOTHING._replace(weights=np.sign(weights), means=means, variances=variances)
         self._solve(asked._replace(places=places), in_parallel=True)
-        lines = np.column_stack([slots, self.cell_starts[pieces], starts, counts]).tolist()
-        found, has_zeros = {}, not weights.all()
-        for slot, cell, at, count in lines:
-            own = (
-                weights[cell : cell + count],
-                *(one[0, at : at + count] for one in (means, variances)),
-            )
-            found[slot] = Normals(*([one[own[0] > 0] for one in own] if has_zeros else own))
-        return found
+        shares = weights[
+            np.arange(counts.sum()) + (self.cell_starts[pieces] - starts).repeat(counts)
+        ]
+        kept = shares.nonzero()[0]
+        shares, means, variances = shares[kept], means[0, kept], variances[0, kept]
+        bounds = [*kept.searchsorted(starts).tolist(), len(kept)]
+        return {
+            slot: Normals(shares[own], means[own], variances[own])
+            for slot, own in zip(slots.tolist(), map(slice, bounds, bounds[1:]), strict=True)
+        }
 
     def statistics(self, weights: Floats) -> Floats:
         """Summed over weighted cells, for `LinearSystem.pooled_statistics`."""
