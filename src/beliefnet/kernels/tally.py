@@ -17,17 +17,36 @@ def add_rows(
     cells: NDArray[np.int32],
     rows: Indexes,
     groups: Indexes,
+    firsts: Indexes,
     values: Floats,
     out: Floats,
 ) -> None:
-    """Add `values[:, i]` to `out[groups[i]]` at each cell of row `rows[i]`, and at the last."""
+    """Add `values[:, i]` to `out[groups[i]]`, cells x sums, from the sum `firsts[i]` on: at each
+    cell of row `rows[i]`, and at the last."""
     for index in range(len(rows)):
-        own = cells[row_starts[rows[index]] : row_starts[rows[index] + 1]]
+        own, table = (
+            cells[row_starts[rows[index]] : row_starts[rows[index] + 1]],
+            out[groups[index]],
+        )
         for term in range(len(values)):
-            line, value = out[groups[index], term], values[term, index]
-            line[-1] += value
+            place, value = np.uint64(firsts[index] + term), values[term, index]
+            table[-1, place] += value
             for entry in range(len(own)):
-                line[np.uint32(own[entry])] += value
+                table[np.uint32(own[entry]), place] += value
+
+
+@kernel(borrows=True)
+def fill_unlisted(starts: Indexes, ends: Indexes, unlisted: Indexes, out: Floats) -> None:
+    """Give each variable's `unlisted` cell what its others leave of the last cell's sums."""
+    for group in range(len(out)):
+        table = out[group]
+        for variable in range(len(unlisted)):
+            own = np.uint64(unlisted[variable])
+            for cell in range(starts[variable], ends[variable]):
+                for term in range(table.shape[1] if cell != unlisted[variable] else 0):
+                    table[own, term] += table[np.uint64(cell), term]
+            for term in range(table.shape[1]):
+                table[own, term] = table[-1, term] - table[own, term]
 
 
 @kernel(borrows=True)

@@ -80,8 +80,9 @@ class Grower:
         seen = np.add.reduceat(is_seen, starts, dtype=np.int64)
         is_usable = (costs < np.inf) & (seen > 1)
         binary, complete = np.full(len(sums), -np.inf), np.full(len(sizes), -np.inf)
-        is_seen[starts[sizes == 2]] = False  # the same split as that of the other state
-        cells = np.flatnonzero(is_seen & np.repeat(is_usable, sizes))
+        is_side = is_seen & np.repeat(is_usable, sizes)
+        is_side[starts[sizes == 2]] = False  # the same split as that of the other state
+        cells = np.flatnonzero(is_side)
         if len(cells):
             sides = _pairs(sums[cells], leaf.sums - sums[cells])
             side_priors = _pairs(priors[cells], np.maximum(leaf.prior - priors[cells], 0))
@@ -89,9 +90,14 @@ class Grower:
             binary[cells] = gains - np.repeat(costs, sizes)[cells]
         is_usable &= (seen > 2) & (sizes + len(self.draft.leaves) <= MOST_LEAVES)
         if is_usable.any():
-            cells, lengths = np.repeat(is_usable, sizes), sizes[is_usable]
-            gains = self.score.gains(sums[cells], priors[cells], np.cumsum(lengths) - lengths)
-            complete[is_usable] = gains - costs[is_usable]
+            # States with no cases score nothing, so one last part of each variable holds them all.
+            cells, ends = is_seen & np.repeat(is_usable, sizes), np.cumsum(seen[is_usable] + 1)
+            firsts, is_own = ends - seen[is_usable] - 1, np.ones(ends[-1], np.bool_)
+            is_own[ends - 1] = False
+            parts, shares = (np.zeros((ends[-1], one.shape[1])) for one in (sums, priors))
+            parts[is_own], shares[is_own] = sums[cells], priors[cells]
+            shares[ends - 1] = np.maximum(leaf.prior - np.add.reduceat(shares, firsts), 0)
+            complete[is_usable] = self.score.gains(parts, shares, firsts) - costs[is_usable]
         return binary, complete
 
     def apply_split(self, number: int) -> list[int]:

@@ -8,7 +8,7 @@ import numpy as np
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats, Indexes
 from beliefnet.core.variable import Schema
-from beliefnet.kernels.tally import add_rows
+from beliefnet.kernels.tally import add_rows, fill_unlisted
 from beliefnet.learn.graphs.features import Features
 from beliefnet.local.branching import Branching
 
@@ -58,17 +58,16 @@ def _tally(rows: Rows, schema: Schema, sparse: _SparseCells, request: Request) -
     chosen = np.flatnonzero((groups >= 0) & (rows.weights > 0))
     groups, weights = groups[chosen], rows.weights[chosen]
     if size:
-        groups = groups * size + rows.codes[schema.slots[request.child], chosen]
+        firsts = rows.codes[schema.slots[request.child], chosen].astype(np.int64)
         values = weights[None]
     else:
+        firsts = np.zeros(len(chosen), np.int64)
         lines = schema.slots[[*request.regressors, request.child]]
         z = rows.numbers[np.ix_(lines, chosen)] - request.origin[:, None]
         products = (z[:, None] * z).reshape(len(z) ** 2, len(chosen))
         values = np.ascontiguousarray(np.vstack([np.ones(len(chosen)), z, products]) * weights)
-    sums = np.zeros((count * max(size, 1), len(values), schema.state_starts[-1] + 1))
-    add_rows(sparse.row_starts, sparse.cells, chosen, groups, values, sums)
-    sums = sums.reshape(count, -1, sums.shape[-1])
-    if len(schema.discrete):
-        listed = np.add.reduceat(sums[..., :-1], schema.state_starts[schema.discrete], axis=-1)
-        sums[..., sparse.commonest] = sums[..., -1:] - listed
-    return np.ascontiguousarray(sums.transpose(0, 2, 1))
+    sums = np.zeros((count, schema.state_starts[-1] + 1, size or len(values)))
+    add_rows(sparse.row_starts, sparse.cells, chosen, groups, firsts, values, sums)
+    bounds = schema.state_starts[schema.discrete], schema.state_starts[schema.discrete + 1]
+    fill_unlisted(*bounds, sparse.commonest, sums)
+    return sums
