@@ -15,13 +15,12 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema, Variable
 from beliefnet.data import cluster
-from beliefnet.data.cells import encode
 from beliefnet.data.chunks import InMemory
 from beliefnet.data.column import Column
 from beliefnet.data.libraries import is_instance
 from beliefnet.data.notation import Notation, is_date, tidy
-from beliefnet.data.options import ColumnOptions
-from beliefnet.data.raw import for_columns
+from beliefnet.data.options import USUAL, ColumnOptions
+from beliefnet.data.raw import RawTable, for_columns
 from beliefnet.data.series import to_series, to_text
 from beliefnet.data.sources import Source, columns_of, open_source
 from beliefnet.data.writing import write_csv as write_csv
@@ -37,13 +36,13 @@ def read_frame(
     known: Sequence[str] = (),
 ) -> pl.DataFrame:
     """The cells as they are: from a text file, all text."""
-    opened = open_source(source, options or ColumnOptions(), known, keeps_empty_rows)
+    opened = open_source(source, options or USUAL, known, keeps_empty_rows)
     return pl.concat(opened.pieces.map(_to_frame, opened.names), how="vertical_relaxed")
 
 
 def read_row(source: Any, number: int | None, known: Sequence[str]) -> Source:
     """One row, numbered from 1 as predictions are, and written in the whole table's notation."""
-    opened = open_source(source, ColumnOptions(), known, keeps_empty_rows=True)
+    opened = open_source(source, USUAL, known, keeps_empty_rows=True)
     table = read_frame(opened)
     if number is None:
         table = table.filter(pl.any_horizontal(pl.all().is_not_null()))
@@ -62,12 +61,10 @@ def labels_in(series: pl.Series) -> pl.Series:
 
 def numbers_in(series: pl.Series) -> Floats:
     """NaN where a cell is blank; any other text is an error."""
-    from beliefnet.data.raw import RawTable
-
-    table = RawTable(open_source({"cells": series}, ColumnOptions()), ["cells"])
     column = Column(series.name or "cells", "continuous")
-    coder = table.coder(Column("cells", "continuous"))._replace(column=column)
-    coder.write_numbers(encode(series), numbers := np.empty(len(series)), 0)
+    table = RawTable(open_source({column.name: series}, USUAL), [column.name])
+    (rows,) = table.code(Schema([column.variable]), [table.coder(column)])
+    numbers: Floats = rows.numbers[0]
     return numbers
 
 

@@ -51,15 +51,14 @@ def best_log_likelihood(counts: Floats) -> float:
 
 
 @kernel(borrows=True)
-def counts_log_marginal(counts: Floats, prior: Floats) -> float:
-    total = 0.0
-    for leaf in range(len(counts)):
-        real = imaginary = 0.0
+def dirichlet_scores(counts: Floats, priors: Floats, out: Floats) -> None:
+    """The log marginal likelihood of each row of counts."""
+    for leaf in range(len(out)):
+        score = total = weight = 0.0
         for state in range(counts.shape[1]):
-            count, before = counts[leaf, state], max(prior[leaf, state], _TINY)
-            real, imaginary = real + count, imaginary + before
-            if count:
-                total += lgamma(count + before) - lgamma(before)
-        if real:
-            total += lgamma(imaginary) - lgamma(imaginary + real)
-    return total
+            count, prior = counts[leaf, state], max(priors[leaf, state], _TINY)
+            weight += prior
+            if count > 0:
+                total += count
+                score += lgamma(prior + count) - lgamma(prior)
+        out[leaf] = score + lgamma(weight) - lgamma(weight + total)

@@ -1,6 +1,4 @@
-"""Sums over sparse rows, and the scores of the counts that they give."""
-
-from math import lgamma
+"""Sums over sparse rows."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,10 +22,8 @@ def add_rows(
     """Add `values[:, i]` to `out[groups[i]]`, cells x sums, from the sum `firsts[i]` on: at each
     cell of row `rows[i]`, and at the last."""
     for index in range(len(rows)):
-        own, table = (
-            cells[row_starts[rows[index]] : row_starts[rows[index] + 1]],
-            out[groups[index]],
-        )
+        own = cells[row_starts[rows[index]] : row_starts[rows[index] + 1]]
+        table = out[groups[index]]
         for term in range(len(values)):
             place, value = np.uint64(firsts[index] + term), values[term, index]
             table[-1, place] += value
@@ -47,17 +43,3 @@ def fill_unlisted(starts: Indexes, ends: Indexes, unlisted: Indexes, out: Floats
                     table[own, term] += table[np.uint64(cell), term]
             for term in range(table.shape[1]):
                 table[own, term] = table[-1, term] - table[own, term]
-
-
-@kernel(borrows=True)
-def dirichlet_scores(counts: Floats, priors: Floats, out: Floats) -> None:
-    """The log marginal likelihood of each row of counts."""
-    for leaf in range(len(out)):
-        score = total = weight = 0.0
-        for state in range(counts.shape[1]):
-            count, prior = counts[leaf, state], max(priors[leaf, state], 1e-300)
-            weight += prior
-            if count > 0:
-                total += count
-                score += lgamma(prior + count) - lgamma(prior)
-        out[leaf] = score + lgamma(weight) - lgamma(weight + total)

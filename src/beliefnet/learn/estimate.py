@@ -10,7 +10,7 @@ from beliefnet.core.moments import Moments, Statistics
 from beliefnet.core.rows import Rows
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
-from beliefnet.kernels.count_leaves import counts_log_likelihood, counts_log_marginal, pooled_shares
+from beliefnet.kernels.count_leaves import counts_log_likelihood, dirichlet_scores, pooled_shares
 from beliefnet.learn.counting import count_families
 from beliefnet.learn.gaussian import leaf as gaussian
 from beliefnet.learn.prior import Prior
@@ -105,7 +105,8 @@ def log_marginal(found: Statistics, prior: LeafPrior) -> float:
         assert isinstance(found, Moments)
         return float(gaussian.bge_scores(found, prior).sum())
     assert not isinstance(found, Moments)
-    return counts_log_marginal(*_alike(found, prior))
+    dirichlet_scores(*_alike(found, prior), scores := np.empty(len(found)))
+    return float(scores.sum())
 
 
 def probabilities(node: Estimable) -> Floats:

@@ -103,10 +103,8 @@ def _fit_mixture(
 
 def _read(given: Network | Arcs, source: Any, hidden: object, options: ColumnOptions) -> Cases:
     """Columns outside the network are left out, unless it is bare arcs: then they stand alone."""
-    unseen, variables = (
-        hidden_columns(hidden, None if isinstance(given, Arcs) else given),
-        given.variables,
-    )
+    unseen = hidden_columns(hidden, None if isinstance(given, Arcs) else given)
+    variables = given.variables
     for column in unseen:
         if column.name not in variables:
             raise unknown_name("hidden variable", column.name, variables, "among the arcs")

@@ -19,13 +19,11 @@ from beliefnet.core.types import Structure
 from beliefnet.data.cases import Cases
 from beliefnet.data.frames import like
 from beliefnet.learn.canonical import canonical
-from beliefnet.learn.classifier.arcs import wants_classifier
-from beliefnet.learn.em.structural import learn_network
+from beliefnet.learn.em.structural import learn_structure
 from beliefnet.learn.ess import with_likeliest_ess
 from beliefnet.learn.options import LearnOptions
 from beliefnet.learn.posing import pose
 from beliefnet.learn.problem import Problem
-from beliefnet.learn.search.structure import find_structure
 
 _EFFORT = 1 / 3  # of each sample's search, unless the caller says otherwise
 
@@ -89,12 +87,7 @@ def _structure_of_sample(cases: Cases, number: int, problem: Problem) -> Structu
     if problem.must_stop():
         return None
     sample = cases.derive(_resampled, problem.seed, number)
-    problem = replace(problem, seed=problem.seed + number)
-    needs_numbers = problem.prior.kept or problem.local != "table" or wants_classifier(problem)
-    if needs_numbers or sample.blank_weights.any():
-        structure = learn_network(problem, sample).structure
-    else:
-        structure = find_structure(problem, sample)
+    structure = learn_structure(replace(problem, seed=problem.seed + number), sample)
     return None if problem.stopped_early else structure
 
 

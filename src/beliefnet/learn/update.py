@@ -50,13 +50,15 @@ class Update:
             self._about = About()
             self._prior = _Unblended.for_cases(cases, None, ess)
         else:
-            self._schema_before, network = given.schema, _on_schema(given, schema)
+            self._schema_before = given.schema
+            self.network = network = _on_schema(given, schema)
             self.nodes, self._about = estimable(network), network.about
             self._prior = _Unblended.for_cases(cases, network, ess)
         self.ess = self._prior.ess
 
     @cached_property
     def network(self) -> Network:
+        """Of `nodes`. From bare arcs it is built only if it is asked for."""
         return network_of(self._prior.schema, self.nodes, self._about)
 
     @cached_property

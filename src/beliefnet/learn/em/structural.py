@@ -46,7 +46,7 @@ _MOST_HIDDEN_ROWS = 1_000  # in the table of a child that a hidden variable star
 
 
 def learn_network(problem: Problem, cases: Cases) -> Network:
-    if cases.blank_weights.any() or problem.prior.kept:  # a noisy node hides its causes' effects
+    if _needs_em(problem, cases):
         return _structural_em(problem, cases)
     if problem.local != "table":
         return _grown(problem, cases)[0]
@@ -54,6 +54,18 @@ def learn_network(problem: Problem, cases: Cases) -> Network:
     if wants_classifier(problem) and (fixed := around_target(problem, network, cases)):
         return fit_structure(problem, _others_searched(fixed, cases, network), cases)
     return network
+
+
+def learn_structure(problem: Problem, cases: Cases) -> Structure:
+    """The arcs of `learn_network`, with no fit where finding them needs none."""
+    if _needs_em(problem, cases) or problem.local != "table" or wants_classifier(problem):
+        return learn_network(problem, cases).structure
+    return find_structure(problem, cases)
+
+
+def _needs_em(problem: Problem, cases: Cases) -> bool:
+    """A noisy node hides its causes' effects, as blanks hide values."""
+    return bool(cases.blank_weights.any() or problem.prior.kept)
 
 
 def _structural_em(problem: Problem, cases: Cases) -> Network:

@@ -9,7 +9,7 @@ import numpy as np
 
 from beliefnet.core.moments import Moments
 from beliefnet.core.types import Floats, Indexes
-from beliefnet.kernels.tally import dirichlet_scores
+from beliefnet.kernels.count_leaves import dirichlet_scores
 from beliefnet.kernels.trees import LOOSE_COST, LOOSE_WEIGHT, firm_scales, shrink
 from beliefnet.learn.gaussian.leaf import LinearPrior, bge_scores, bic_scores, estimate_linear
 from beliefnet.learn.graphs.tally import NOTHING
