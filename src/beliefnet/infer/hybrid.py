@@ -110,10 +110,14 @@ class HybridEngine:
 
     def row_log_likelihoods(self, rows: Rows) -> Floats:
         parts = self._parts
-        if rows.has_blanks or parts.system.has_points:
+        if rows.has_blanks or self.has_points:
             return np.concatenate(by_blocks(parts, rows, Block.log_likelihoods))
         rows = parts.inner_rows(rows)
         return parts.system.log_densities(rows) + parts.discrete.row_log_likelihoods(rows)
+
+    @property
+    def has_points(self) -> bool:
+        return self._parts.system.has_points
 
     def points(self, evidence: Evidence) -> float:
         case = Case(self._parts, evidence)

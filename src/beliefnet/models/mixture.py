@@ -11,9 +11,7 @@ from beliefnet.core.rows import Rows
 from beliefnet.core.settings import settings
 from beliefnet.core.types import Floats
 from beliefnet.core.variable import Schema
-from beliefnet.local.leaves import Linear
 from beliefnet.local.node import frozen_numbers
-from beliefnet.local.partitioned import PartitionedNode
 from beliefnet.local.table import checked_rows
 from beliefnet.models.about import About
 from beliefnet.models.batches import refuse_impossible_rows
@@ -23,6 +21,7 @@ from beliefnet.models.model import Model
 from beliefnet.models.network import Network
 
 if TYPE_CHECKING:
+    from beliefnet.infer.hybrid import HybridEngine
     from beliefnet.infer.mixture import MixtureEngine
     from beliefnet.infer.mixture_points import PointMixtureEngine
 
@@ -96,7 +95,9 @@ class Mixture(Model):
         ]
         weights = np.array([part.weight for part in parts])
         whole = MixtureEngine(self.schema, engines, weights, [part.component for part in parts])
-        has_points = len(self.schema.continuous) and any(_has_points(p.network) for p in parts)
+        has_points = len(self.schema.continuous) and any(
+            cast("HybridEngine", part.network.engine).has_points for part in parts
+        )
         return PointMixtureEngine(whole) if has_points else whole
 
     def do(self, interventions: Mapping[str, Any]) -> "Mixture":
@@ -145,11 +146,6 @@ def _shared_schema(components: tuple[Model, ...]) -> Schema:
     if not shared:
         raise InputError("The components of a mixture have no variable in common.")
     return components[0].schema if len(shared) == len(components[0].schema) else Schema(shared)
-
-
-def _has_points(network: Network) -> bool:
-    measured = (cast(PartitionedNode, network.nodes[i]) for i in network.schema.continuous)
-    return not all(cast(Linear, node.leaves).sds.all() for node in measured)
 
 
 def _chunk_memberships(rows: Rows, mixture: Mixture) -> Floats:
