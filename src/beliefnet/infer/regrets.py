@@ -57,9 +57,8 @@ class Regrets:
             if self._rounds:  # the first round's move is no drift
                 self._drift = _MOMENTUM * (logs - self._logs)
             self._logs, self._rounds = logs, self._rounds + 1
-        bests = np.maximum.reduceat(
-            np.append(self._logs, LEAST_LOG), self._firsts
-        )  # some may be empty
+        # Some factors may be empty.
+        bests = np.maximum.reduceat(np.append(self._logs, LEAST_LOG), self._firsts)
         self._regrets = bests.repeat(self._counts) - self._logs
         return float(bests.sum()) - _ROUNDING
 

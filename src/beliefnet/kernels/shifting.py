@@ -34,10 +34,8 @@ def shift_there_and_back(
             bests[state] = 0.0
         for link in range(low, high):
             line, start, first = (1 + link - low) * size, starts[link], firsts[link]
-            for state in range(size):
-                bests[at(line + state)] = (
-                    10 * LEAST_LOG
-                )  # any number will do for a state with no cell
+            for state in range(size):  # any number will do for a state with no cell
+                bests[at(line + state)] = 10 * LEAST_LOG
             for cell in range(starts[link + 1] - start):
                 slot, value = at(line + slots[at(start + cell)]), logs[at(first + cell)]
                 bests[slot] = value if value > bests[slot] else bests[slot]
