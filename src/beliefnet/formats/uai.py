@@ -150,7 +150,8 @@ def read_evidence(text: str, schema: Schema) -> dict[str, str]:
     scanner = Scanner(text, _COMMENT)
     evidence: dict[str, str] = {}
     with scanner.placing_errors():
-        words = Scanner(text, _COMMENT).words(2 * len(schema) + 3).split()
+        most = 2 * len(schema) + 3
+        words = scanner.rest().split(None, most)[:most]
         count = _count(scanner, "findings", MAX_FILE_VARIABLES)
         if len(words) != 2 * count + 1:
             if count != 1 or len(words) % 2:
