@@ -23,7 +23,6 @@ from beliefnet.models.about import About, Annotation
 from beliefnet.models.network import Network
 
 Source: TypeAlias = Content | Callable[[Family], Content]
-_NO_ANNOTATION = Annotation()
 
 
 class NetworkBuilder:
@@ -196,7 +195,7 @@ class NetworkBuilder:
 
     def _network(self, nodes: dict[str, Node]) -> Network:
         annotations = {name: one for name, one in self._annotations.items() if name in nodes}
-        own = self._annotations.get("", _NO_ANNOTATION)
+        own = self._annotations.get("", Annotation())
         about = About(tuple(self.columns), annotation=own, annotations=annotations)
         try:
             return Network(map(nodes.__getitem__, self._variables), about)
