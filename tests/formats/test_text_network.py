@@ -85,15 +85,13 @@ def test_a_cycle_is_spelled_out(tmp_path):
 
 
 def test_a_double_arrow_is_no_part_of_a_name(tmp_path):
-    (tmp_path / "net.txt").write_text("a <-> b")
     with pytest.raises(bn.InputError, match="left to right"):
-        bn.load(tmp_path / "net.txt")
+        loaded(tmp_path, ".txt", "a <-> b")
 
 
 @pytest.mark.parametrize(
     "line", ['P(b = y | "a, 1") = 0.5', 'P(b) = y: 0.5, "a, 1"', 'P(b = y) = "a, 1"']
 )
 def test_messages_show_quoted_names_as_they_were_typed(tmp_path, line):
-    (tmp_path / "net.txt").write_text(f'"a, 1" -> b\n{line}\n')
     with pytest.raises(bn.InputError, match='"a, 1"'):
-        bn.load(tmp_path / "net.txt")
+        loaded(tmp_path, ".txt", f'"a, 1" -> b\n{line}\n')

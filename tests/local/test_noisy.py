@@ -144,8 +144,8 @@ def test_its_printed_table_names_the_causes_states():
 
 
 def test_forty_causes_with_even_odds_are_explained():
-    causes = [bn.Table(f"c{i}", ["no", "yes"], [0.5, 0.5]) for i in range(40)]
-    net = bn.Network([*causes, bn.NoisyOr("effect", {cause.name: 0.1 for cause in causes})])
+    even = causes([0.5] * 40)
+    net = bn.Network([*even, bn.NoisyOr("effect", {cause.name: 0.1 for cause in even})])
     best = net.explain({"effect": "yes"})
     assert set(best.values.values()) == {"yes"}
     assert best.log_joint == pytest.approx(np.log(0.5**40 * (1 - 0.9**40)))
