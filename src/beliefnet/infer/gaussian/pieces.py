@@ -12,7 +12,7 @@ from beliefnet.core.parallel import parallel_map, spans
 from beliefnet.core.progress import progress
 from beliefnet.core.rows import Rows
 from beliefnet.core.settings import memory_bytes
-from beliefnet.core.types import Flags, Floats, Indexes
+from beliefnet.core.types import Flags, Floats, Indexes, for_kernel
 from beliefnet.infer.gaussian.sparsity import sparse_order
 from beliefnet.infer.gaussian.system import LinearSystem
 from beliefnet.kernels import gaussian_pieces as layout
@@ -77,8 +77,7 @@ class Pieces:
     ) -> None:
         self.system, self.rows = system, rows
         arcs, count = system.arcs, len(rows)
-        self._codes = np.require(rows.codes, requirements=["C", "W"])
-        self._numbers = np.require(rows.numbers, requirements=["C", "W"])
+        self._codes, self._numbers = for_kernel(rows.codes), for_kernel(rows.numbers)
         most = count * (1 + min(len(system), len(arcs.parents)))
         table, cells = np.empty((most, layout.PIECE_FIELDS), dtype=np.int64), np.empty(most)
         self._nodes = np.empty(count * len(system), dtype=np.int64)
