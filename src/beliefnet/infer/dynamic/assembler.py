@@ -220,9 +220,13 @@ class Assembler:
         own, stages = self.instructions, []
         late, needed = ({self._places.get(self._place(one))} for one in (incoming, outgoing))
         for one in own:
-            is_late = one.code < time_code.FOLLOW and (one.left in late or one.right in late)
-            stages.append(1 if one.code >= time_code.FOLLOW else 2 * is_late)
-            late.update([one.out] * is_late)
+            if one.code >= time_code.FOLLOW:
+                stages.append(1)
+            elif one.left in late or one.right in late:
+                stages.append(2)
+                late.add(one.out)
+            else:
+                stages.append(0)
         for index, one in reversed([*enumerate(own)]):
             if stages[index] == 2 and one.out in needed and one.code != time_code.WATCH:
                 stages[index] = 1

@@ -82,7 +82,8 @@ class Program:
         self.messages_start = assembler.message_starts(self.tile)[1]
         self.pointer_cells = assembler.pointer_cells
         spans = np.concatenate([self.forward, self.backward])
-        self.most_places = int((spans[:, time_code.END_PLACE] - spans[:, 0]).max())
+        places = spans[:, time_code.END_PLACE] - spans[:, time_code.FIRST_PLACE]
+        self.most_places = int(places.max())
         inner = [not kind.is_first and bool(kind.outgoing) for kind in kinds]
         self.is_chain = any(inner) and bool(self.forward[inner, time_code.IS_CHAIN].all())
         self.most_choices = max(len(writer.choices) for writer in writers)
@@ -108,7 +109,8 @@ class Program:
             own = region.sources(part, self.starts[layout.part])
             if layout.content == PARAMETERS or isinstance(part, GaussianPart):
                 region.cells(self.sources)[:] = own
-                self.gaussian_sums += [region] * (layout.content != PARAMETERS)
+                if layout.content != PARAMETERS:
+                    self.gaussian_sums.append(region)
                 continue
             rows = np.arange(region.start, region.end, padded(region.length))
             places, own = np.add.outer(rows, np.arange(region.length)).ravel(), own.ravel()
